@@ -1,0 +1,1 @@
+"""The service: events in, cases out, with its state, Kafka adapter, metrics and command line."""

@@ -1,0 +1,3 @@
+from agewatch.daemon.cli import main
+
+main()

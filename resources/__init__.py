@@ -1,0 +1,1 @@
+"""Lexicons and taggers, one folder a language."""

@@ -1,0 +1,182 @@
+"""The catalogue of metrics. docs/metrics.md is generated from it, and the rules and dashboard are checked against it.
+
+Label sets are closed: a value that is not listed here is never exported, so no user's data can become a label.
+"""
+
+import itertools
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+    generate_latest,
+)
+
+from agewatch.daemon.tally import Series, Tally
+
+log = logging.getLogger(__name__)
+
+MINUTE, HOUR, DAY = 60, 3600, 86_400
+KINDS = ("under_minimum_age", "older_than_declared", "contact_with_minors", "author_changed", "random_sample")
+REASONS = ("json",)
+HEADS = ("young", "old")
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    kind: Literal["counter", "gauge", "histogram", "info"]  # info: only the latest `version` label is kept
+    help: str
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    buckets: tuple[float, ...] = ()
+
+    @property
+    def exported(self) -> str:
+        return f"agewatch_{self.name}{'_total' if self.kind == 'counter' else ''}"
+
+    def allows(self, labels: Mapping[str, str]) -> bool:
+        if self.kind == "info":
+            return labels.keys() == {"version"}
+        return labels.keys() == self.labels.keys() and all(labels[name] in self.labels[name] for name in labels)
+
+
+CATALOGUE = (
+    Metric(
+        "events",
+        "counter",
+        "Valid events whose effect is committed.",
+        {"type": ("post", "profile", "label", "retract", "signal", "erase")},
+    ),
+    Metric(
+        "ignored",
+        "counter",
+        "Valid events that added no evidence.",
+        {"reason": ("duplicate", "repeat", "repost", "erased", "other_language")},
+    ),
+    Metric("rejects", "counter", "Records set aside as invalid.", {"reason": REASONS}),
+    Metric("lag", "gauge", "Records that this worker has yet to read.", {"topic": ("input", "internal")}),
+    Metric(
+        "event_age_seconds",
+        "histogram",
+        "Time from an event to its processing, sampled.",
+        buckets=(0.1, 0.25, 0.5, 1, 2, 5, 15, MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, DAY, 7 * DAY),
+    ),
+    Metric(
+        "stage_seconds",
+        "histogram",
+        "Time that one batch spent in a stage.",
+        {"stage": ("read", "authors", "desk", "learn", "commit")},
+        buckets=(0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, MINUTE),
+    ),
+    Metric("transactions", "counter", "Kafka transactions.", {"outcome": ("committed", "aborted")}),
+    Metric("parts_owned", "gauge", "Shards of authors, and the desk, that this worker owns."),
+    Metric("restore_remaining", "gauge", "Changelog records left to restore before this worker is ready."),
+    Metric("desk_owner", "gauge", "1 on the worker that owns the desk, which keeps the cases and learns."),
+    Metric("assessments", "counter", "Times that a user was scored."),
+    Metric(
+        "abstentions",
+        "counter",
+        "Assessments that gave no opinion on style.",
+        {"reason": ("too_little_evidence", "no_model")},
+    ),
+    Metric("alerts", "counter", "Alerts committed.", {"kind": KINDS, "status": ("open", "updated", "withdrawn")}),
+    Metric("cases_waiting", "gauge", "Cases in the backlog, waiting for budget. From the desk.", {"kind": KINDS}),
+    Metric("cases_expired", "counter", "Cases that expired unreviewed.", {"stage": ("waiting", "open")}),
+    Metric("users_expired", "counter", "Users forgotten for being idle."),
+    Metric(
+        "label_delay_seconds",
+        "histogram",
+        "Time from a case being opened to its label.",
+        buckets=(MINUTE, 10 * MINUTE, HOUR, 4 * HOUR, DAY, 3 * DAY, 7 * DAY, 30 * DAY),
+    ),
+    Metric("examples", "gauge", "Users in the training ledger. From the desk.", {"source": ("declared", "label")}),
+    Metric("rebuilds", "counter", "Model rebuilds.", {"outcome": ("promoted", "kept", "unchanged")}),
+    Metric("model_info", "info", "Always 1; its `version` label names the serving model."),
+    Metric("model_built_timestamp_seconds", "gauge", "When the serving model was built, in epoch seconds."),
+    Metric(
+        "model_running_auc",
+        "gauge",
+        "AUC of recent labels, each scored before it was learnt. From the desk.",
+        {"head": HEADS},
+    ),
+    Metric("score_mean", "gauge", "The mean of recent scores.", {"head": HEADS}),
+    Metric(
+        "score_drift", "gauge", "Recent mean score less the long-run mean, in standard deviations.", {"head": HEADS}
+    ),
+    Metric("estimated_recall", "gauge", "Recall, as estimated from labels on the blind sample. From the desk."),
+)
+BY_NAME = {metric.name: metric for metric in CATALOGUE}
+
+
+class Metrics:
+    """One worker's registry. Counters and histograms start at zero; a gauge is absent until it is first set."""
+
+    def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._registry = CollectorRegistry()
+        ProcessCollector(registry=self._registry)
+        self._counters: dict[Series, Counter] = {}
+        self._histograms: dict[Series, Histogram] = {}
+        self._gauges: dict[str, Gauge] = {}
+        self._reported: set[str] = set()
+        for metric in CATALOGUE:
+            names = metric.exported, metric.help, list(metric.labels)
+            every = [dict(zip(metric.labels, row, strict=True)) for row in itertools.product(*metric.labels.values())]
+            if metric.kind == "counter":
+                counter = Counter(*names, registry=self._registry)
+                for labels in every:
+                    self._counters[_series(metric, labels)] = counter.labels(**labels) if labels else counter
+            elif metric.kind == "histogram":
+                histogram = Histogram(*names, buckets=metric.buckets, registry=self._registry)
+                for labels in every:
+                    self._histograms[_series(metric, labels)] = histogram.labels(**labels) if labels else histogram
+
+    def record(self, tally: Tally) -> None:
+        """Add a committed batch. A series outside the catalogue is left out and logged once."""
+        for series, count in tally.counts.items():
+            if series in self._counters:
+                self._counters[series].inc(count)
+            else:
+                self._report(series[0])
+        for series, values in tally.observations.items():
+            if series in self._histograms:
+                for value in values:
+                    self._histograms[series].observe(value)
+            else:
+                self._report(series[0])
+        for (name, labels), level in tally.levels.items():
+            self._set(name, dict(labels), level)
+
+    def page(self) -> bytes:
+        """The Prometheus text format. Safe to call from another thread."""
+        return generate_latest(self._registry)
+
+    def _set(self, name: str, labels: dict[str, str], level: float) -> None:
+        metric = BY_NAME.get(name)
+        if metric is None or metric.kind not in ("gauge", "info") or not metric.allows(labels):
+            self._report(name)
+            return
+        if name not in self._gauges:
+            self._gauges[name] = Gauge(metric.exported, metric.help, sorted(labels), registry=self._registry)
+        gauge = self._gauges[name]
+        (gauge.labels(**labels) if labels else gauge).set(level)
+        if metric.kind == "info":
+            for sample in next(iter(gauge.collect())).samples:
+                if sample.labels != labels:
+                    gauge.remove(sample.labels["version"])
+
+    def _report(self, name: str) -> None:
+        if name not in self._reported:
+            self._reported.add(name)
+            log.error("metric %s is not in the catalogue with these labels, and is left out", name)
+
+
+def _series(metric: Metric, labels: dict[str, str]) -> Series:
+    return metric.name, frozenset(labels.items())

@@ -1,0 +1,1 @@
+"""Reading noisy text: tokens, standard forms, language, tags and stated ages."""

@@ -1,0 +1,70 @@
+"""Settings of the connection to Kafka and of the topics."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field, SecretStr, StringConstraints
+from pydantic_settings import NoDecode
+
+
+def _listed(value: Any) -> Any:
+    """An environment variable holds a list as `a,b` or as JSON."""
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.startswith("[") else value.replace(",", " ").split()
+
+
+def _joined(value: Any) -> Any:
+    return ",".join(map(str, value)) if isinstance(value, list) else value
+
+
+def _upper(value: Any) -> Any:
+    return value.strip().upper() if isinstance(value, str) else value
+
+
+def _start(value: Any) -> Any:
+    if isinstance(value, str) and value.strip().lower() in ("earliest", "latest"):
+        return value.strip().lower()
+    return value
+
+
+TopicName = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\s*[A-Za-z0-9._-]+\s*$", max_length=230)]
+Protocol = Annotated[Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"], BeforeValidator(_upper)]
+Mechanism = Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], BeforeValidator(_upper)]
+
+
+class KafkaSettings(BaseModel):
+    bootstrap: Annotated[str | None, BeforeValidator(_joined)] = Field(
+        None, description="Kafka brokers, as `host:port` separated by commas."
+    )
+    prefix: TopicName = Field("agewatch", description="The start of every topic's name, and the consumer group's name.")
+    inputs: Annotated[list[TopicName], NoDecode, BeforeValidator(_listed)] = Field(
+        [], description="Your own topics to read in place of `PREFIX.posts`. `PREFIX.labels` is always read."
+    )
+    start: Annotated[Literal["earliest", "latest"] | AwareDatetime, BeforeValidator(_start)] = Field(
+        "earliest",
+        description="Where to start in an input that was never read: `earliest`, `latest` or an RFC 3339 time.",
+    )
+    shadow: bool = Field(False, description="Write alerts to `PREFIX.shadow-alerts` and none to `PREFIX.alerts`.")
+    accept_gaps: bool = Field(
+        False, description="Go on although Kafka has lost internal records or offsets. Set it for one start only."
+    )
+    session_timeout: float = Field(
+        15, ge=1, le=300, description="Seconds of silence after which a worker's share goes to the others."
+    )
+    transaction_timeout: float = Field(
+        30, ge=1, le=900, description="Seconds after which an unfinished transaction is given up."
+    )
+    stall_timeout: float = Field(90, ge=1, description="Seconds without progress after which `/healthz` fails.")
+    security_protocol: Protocol | None = Field(
+        None,
+        description="By default `SASL_SSL` with a SASL user, `SSL` with a certificate file, otherwise `PLAINTEXT`.",
+    )
+    ssl_cafile: Path | None = Field(None, description="PEM certificates to trust in place of the system's.")
+    ssl_certfile: Path | None = Field(None, description="This client's PEM certificate, for mutual TLS.")
+    ssl_keyfile: Path | None = Field(None, description="Its private key, unless `ssl_certfile` holds it.")
+    ssl_password: SecretStr | None = Field(None, description="The password of that key.")
+    sasl_mechanism: Mechanism = Field("PLAIN", description="How to log in with SASL.")
+    sasl_username: str | None = Field(None, description="The SASL user.")
+    sasl_password: SecretStr | None = Field(None, description="The SASL password.")

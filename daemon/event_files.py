@@ -1,0 +1,35 @@
+"""Files of events: JSON Lines, or a moderators' table of verdicts, which becomes label events."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from agewatch.daemon import verdicts
+from agewatch.profiling.corpora.lines import lines, name, suffix
+from agewatch.profiling.corpora.tables import HEADER_WITHIN
+from agewatch.profiling.errors import AgewatchError
+
+LARGEST_EVENT = 1 << 20  # bytes
+
+
+def records(path: str) -> Iterator[tuple[int, bytes]]:
+    """Each event with its line number, unvalidated and as soon as it arrives; `-` is standard input.
+
+    A line over 1 MiB is cut to one byte more than that. A table of verdicts is checked whole before its first event.
+    Raises AgewatchError for a file that is neither kind.
+    """
+    source, numbered = name(path), lines(path, LARGEST_EVENT)
+    head, has_json = [], False
+    for number, line in islice(numbered, HEADER_WITHIN):
+        head.append((number, line))
+        if has_json := line.lstrip().startswith(b"{"):
+            break
+    everything = chain(head, numbered)
+    first = next((line.strip() for _, line in head if line.strip()), b"")
+    if suffix(path) == ".json" and (first == b"{" or first.startswith(b"[")):
+        raise AgewatchError(f"{source} is one JSON document, not one event a line; convert it to JSON Lines")
+    if verdicts.has_header(line for _, line in head) or (first and not has_json and suffix(path) in (".csv", ".tsv")):
+        yield from verdicts.labels(source, (line for _, line in everything))
+        return
+    for number, line in everything:
+        if event := line if len(line) > LARGEST_EVENT else line.strip():
+            yield number, event

@@ -1,0 +1,64 @@
+"""Ids, ages, genders and languages as corpora spell them. Each reader raises ValueError with the cause."""
+
+import re
+import unicodedata
+
+from agewatch.profiling.corpora.tables import fold, quoted
+
+OLDEST = 120
+UNKNOWN = {"", "na", "nan", "null", "none", "unknown", "desconocido", "xx", "xxx", "xxxx"}
+GENDERS = {
+    **dict.fromkeys(("female", "f", "woman", "girl", "mujer", "femenino", "chica"), "female"),
+    **dict.fromkeys(("male", "m", "man", "boy", "h", "hombre", "masculino", "varon", "chico"), "male"),
+}
+LANGUAGE_NAMES = {"spanish": "es", "espanol": "es", "castellano": "es", "spa": "es"}
+LANGUAGE_NAMES |= {"english": "en", "ingles": "en", "eng": "en"}
+PAN13 = {"10s": range(13, 18), "20s": range(23, 28), "30s": range(33, 49)}
+YEARS = re.compile(r"\s*(?:years?(?: old)?|yrs?|y/?o|a[ñn]os?)\.?$", re.IGNORECASE)
+
+
+def user_id(value: object) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
+    if value is None or not (text := str(value).strip()):
+        raise ValueError("the user id is empty")
+    if type(value) not in (str, int):
+        raise ValueError(f"the user id {quoted(value)} is neither text nor a whole number")
+    if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d\d", text):
+        raise ValueError(f"a spreadsheet has rounded the user id to {text}; format that column as text")
+    if re.search("[\ud800-\udfff]", text):
+        raise ValueError("the user id is not UTF-8 text; save the file as UTF-8")
+    return text
+
+
+def plain(value: object) -> str | None:
+    """A label as trimmed text; None for the usual ways of writing that it is not known."""
+    if isinstance(value, list | dict):
+        raise ValueError(f"{quoted(value)} is not a single value")
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = unicodedata.normalize("NFKC", str(value)).encode(errors="replace").decode().strip()
+    return None if fold(text) in UNKNOWN else text
+
+
+def age(value: object) -> int | None:
+    if (text := plain(value)) is None:
+        return None
+    try:
+        years = float(YEARS.sub("", text[:40]).replace(",", "."))
+    except ValueError:
+        raise ValueError(f"the age {quoted(value)} is not a number of years") from None
+    if not 1 <= years < OLDEST + 1:
+        raise ValueError(f"the age {quoted(value)} is not between 1 and {OLDEST}; leave an unknown age empty")
+    return int(years)
+
+
+def gender(value: object) -> str | None:
+    text = plain(value)
+    return text and GENDERS.get(fold(text), text.casefold())
+
+
+def language(value: object) -> str | None:
+    """The tag without its region: `es-MX` and `Spanish` give `es`."""
+    tag = fold(re.split("[-_]", plain(value) or "")[0])
+    return None if tag in ("", "und") else LANGUAGE_NAMES.get(tag, tag)

@@ -1,0 +1,104 @@
+"""River's forest of Hoeffding trees, exported to arrays so that it is stored as data and scored without River."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from river.forest import ARFClassifier
+
+
+class Forest(NamedTuple):
+    """Nodes of all trees. A branch sends `row[feature] <= threshold` to node `left`, the rest to `left + 1`."""
+
+    roots: NDArray[np.int32]
+    feature: NDArray[np.int32]  # -1 at a leaf
+    threshold: NDArray[np.float64]
+    left: NDArray[np.int32]
+    shares: NDArray[np.float32]  # of each class, at each node
+
+    def check(self, width: int) -> None:
+        """Raise ValueError unless every walk over rows of this width stays inside the arrays and ends."""
+        nodes = len(self.feature)
+        branches = np.flatnonzero(self.feature >= 0)
+        if not (
+            [array.ndim for array in self] == [1, 1, 1, 1, 2]
+            and [array.dtype.str for array in self] == ["<i4", "<i4", "<f8", "<i4", "<f4"]
+            and len(self.threshold) == len(self.left) == len(self.shares) == nodes
+            and np.all((self.roots >= 0) & (self.roots < nodes))
+            and np.all(self.feature < width)
+            and np.all((self.left[branches] > branches) & (self.left[branches] < nodes - 1))
+        ):
+            raise ValueError("its trees are malformed")
+
+
+def learn(
+    rows: NDArray[np.float32], classes: NDArray[Any], *, trees: int, seed: int = 0, passes: int = 1, **options: Any
+) -> "ARFClassifier":
+    """Stream the rows through River's forest, shuffled anew for each pass. `options` go to `ARFClassifier`."""
+    from river import drift, forest
+
+    # The rows are shuffled, so there is no drift to detect. Votes are plain class shares, which arrays can hold.
+    model = forest.ARFClassifier(
+        n_models=trees,
+        seed=seed,
+        leaf_prediction="mc",
+        disable_weighted_vote=True,
+        drift_detector=drift.NoDrift(),
+        warning_detector=drift.NoDrift(),
+        **options,
+    )
+    random = np.random.default_rng(seed)
+    for _ in range(passes):
+        for index in random.permutation(len(rows)).tolist():
+            model.learn_one(dict(enumerate(rows[index].tolist())), int(classes[index]))
+    return model
+
+
+def export(trees: Sequence[Any], n_classes: int) -> Forest:
+    """The arrays of River's trees: a forest, or the members of several."""
+    # River has no public export; this is what its own `draw` and `to_dataframe` walk.
+    nodes = [root for tree in trees if (root := tree._root_for_inspection()) is not None]
+    roots = np.arange(len(nodes), dtype=np.int32)
+    splits, counts = [], []
+    for node in nodes:  # grows while it is walked
+        children = getattr(node, "children", ())
+        splits.append((node.feature, node.threshold, len(nodes)) if children else (-1, 0.0, 0))
+        counts.append([node.stats.get(label, 0.0) for label in range(n_classes)])
+        nodes.extend(children)
+    feature, threshold, left = np.array(splits).reshape(-1, 3).T
+    shares = np.array(counts).reshape(-1, n_classes)
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-12)
+    return Forest(roots, feature.astype(np.int32), threshold.copy(), left.astype(np.int32), shares.astype(np.float32))
+
+
+def grow(rows: NDArray[np.float32], classes: NDArray[Any], n_classes: int, **options: Any) -> Forest:
+    """`learn`, then `export`."""
+    return export(list(learn(rows, classes, **options)), n_classes)
+
+
+def votes(forest: Forest, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Class shares for each row and tree."""
+    leaves = np.empty((len(rows), len(forest.roots)), np.int32)
+    _walk(forest.roots, forest.feature, forest.threshold, forest.left, np.ascontiguousarray(rows, np.float32), leaves)
+    return forest.shares[leaves]
+
+
+def probabilities(forest: Forest, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    """What River's `predict_proba_one` gives for each row; equal shares where no tree has learnt anything."""
+    totals = votes(forest, rows).sum(axis=1) + np.float32(1e-12)
+    shares: NDArray[np.float32] = totals / totals.sum(axis=1, keepdims=True)
+    return shares
+
+
+@njit(cache=True, nogil=True)
+def _walk(roots: Any, feature: Any, threshold: Any, left: Any, rows: Any, leaves: Any) -> None:
+    for row in range(len(rows)):
+        for tree in range(len(roots)):
+            node = roots[tree]
+            while feature[node] >= 0:
+                node = left[node] + (rows[row, feature[node]] > threshold[node])
+            leaves[row, tree] = node

@@ -5,6 +5,12 @@ import re
 # A quoted line starts with ">", but the faces ">.<", ">_<", ">:(" and "><" do not quote anybody.
 _QUOTED_LINE = re.compile(r"^[ \t]*(?:>|&gt;)(?![._:;=<^-]|&lt;|[wo/]+<|[(\[DO3]+(?!\w)).*\n?", re.MULTILINE)
 _RETWEET = re.compile(r"(?<!\w)(?:RT|rt|Rt|MT|QT):? ?@\w")
+_QUOTATION = re.compile(
+    r"""^[^"]*[a-z.,!?]"(?!\w)"""  # closed but never opened: the post starts inside it
+    r'|(?<!\d)"[^"]*"?'  # after a digit it means inches
+    r"|''[^']*''"
+    r"|(?<![\w'])'(?=[a-z¿¡])[^']*'(?!\w)"
+)
 
 
 def own_words(text: str) -> str:
@@ -14,3 +20,8 @@ def own_words(text: str) -> str:
     if "@" in text and (retweet := _RETWEET.search(text)):
         text = text[: retweet.start()]
     return text
+
+
+def outside_quotation_marks(text: str) -> str:
+    """Lower-case text with straight marks, in which each quotation is replaced by one `"`."""
+    return _QUOTATION.sub(' " ', text) if '"' in text or "'" in text else text

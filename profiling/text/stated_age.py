@@ -1,28 +1,97 @@
-"""Reads an author's own present age from what they say."""
+"""Reads an author's own present age from what they say.
+
+A statement is a phrase of one of the language's `[statements]`. It counts unless the words around it show that it is
+somebody else's, unreal, a question or a joke.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import Any, Literal, get_args
 
+from agewatch.profiling.text.phrase_lines import line
+from agewatch.profiling.text.phrases import Phrasebook, phrasebooks
+from agewatch.profiling.text.stated_age_gate import AGES, pairs_in
 from agewatch.profiling.text.tokens import Token
 
-_AGE = re.compile(r"\b(?:tengo|i am|i'm) (\d\d) (?:años|years old)(?! de)")
+Kind = Literal["age", "birthday", "birth_year", "school_year"]  # the surest first
+
+_CONTEXT = 110  # characters either side of a statement; a bound keeps the work linear
+_OVERLAPPING = " (?=({}))"
+_NUMBER = re.compile(r"\d+")
 
 
 @dataclass(frozen=True, slots=True)
 class StatedAge:
     """The author's age in whole years, both ends included."""
 
-    kind: Literal["age", "birthday", "birth_year", "school_year"]
+    kind: Kind
     min: int
     max: int
 
 
 def stated_age(
-    tokens: Sequence[Token], standards: Sequence[str], lang: str, today: date | None, *, bio: bool = False
+    tokens: Sequence[Token],
+    standards: Sequence[str],
+    lang: str,
+    today: date | None,
+    *,
+    bio: bool = False,
+    text: str = "",
 ) -> StatedAge | None:
-    """What a post says of its author's age. Without `today`, birth years are not read."""
-    found = _AGE.search(" ".join(standards).lower())
-    return StatedAge("age", int(found[1]), int(found[1])) if found else None
+    """What a post says of its author's age, or None if it says nothing or contradicts itself.
+
+    Without `today`, birth years are not read. In a `bio`, a bare "12 | madrid" counts too. Given `text`, the tokens'
+    source, the end of a line ends a sentence.
+    """
+    for book in phrasebooks(lang):
+        pairs = pairs_in(book, tokens, standards) | ({"bio"} if bio else set())
+        rules = {name: rule for name, rule in book.tables["statements"].items() if not pairs.isdisjoint(rule["gate"])}
+        if rules and (found := list(_statements(book, rules, line(book, tokens, standards, text), today))):
+            return _agreed(found)
+    return None
+
+
+def _statements(book: Phrasebook, rules: dict[str, Any], words: str, today: date | None) -> Iterator[StatedAge]:
+    for name, rule in rules.items():
+        for found in book.pattern(f"<{name}>", _OVERLAPPING).finditer(words):
+            value = next(group for group in found.groups()[1:] if group)
+            ages = _ages(book, rule["kind"], value, today)
+            if ages and not _is_undone(book, rule, words, found.start(), found.end(1)):
+                low, high = (age + shift for age, shift in zip(ages, rule.get("shift", (0, 0)), strict=True))
+                if low in AGES and high in AGES:
+                    yield StatedAge(rule["kind"], low, high)
+
+
+def _ages(book: Phrasebook, kind: Kind, value: str, today: date | None) -> tuple[int, int] | None:
+    number = int(found[0]) if (found := _NUMBER.search(value)) else 0
+    if kind == "school_year":
+        level = next(ages for name, ages in book.tables["levels"].items() if book.pattern(name, "{}").fullmatch(value))
+        first, last = level.get("years", (0, 0))
+        later = number - first if last else 0
+        return (level["ages"][0] + later, level["ages"][1] + later) if not last or first <= number <= last else None
+    if kind == "birth_year":
+        if today is None:
+            return None
+        age = today.year - number if number > 99 else (today.year - number) % 100
+        return age - 1, age
+    return number, number
+
+
+def _is_undone(book: Phrasebook, rule: dict[str, Any], words: str, start: int, end: int) -> bool:
+    since, until = max(0, start - _CONTEXT), end + _CONTEXT
+    if words[start + 1] in ".,?":  # a statement that has to start a clause took the pause in
+        start += 2
+    return bool(
+        book.pattern("<undone_before> $").search(words, since, start + 1)
+        or book.pattern("<undone_after>").match(words, end - 1, until)
+        or any(book.pattern(f"<{name}>").search(words, since, until) for name in rule.get("unless", ()))
+    )
+
+
+def _agreed(found: Sequence[StatedAge]) -> StatedAge | None:
+    kind = min((each.kind for each in found), key=get_args(Kind).index)
+    low = max(each.min for each in found if each.kind == kind)
+    high = min(each.max for each in found if each.kind == kind)
+    return StatedAge(kind, low, high) if low <= high else None

@@ -1,0 +1,97 @@
+"""Writes a post as the plain line that phrase patterns match.
+
+    Hi!! I'm twenty-one :) and she said "I'm 12"   ->   . hi . i am 21 , and she said " .
+
+Numbers are digits, ordinals end in º, a quotation is one `"`, and a run of pauses is one of `?`, `.` and `,`.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+from agewatch.profiling.text.letters import plain
+from agewatch.profiling.text.phrases import Phrasebook
+from agewatch.profiling.text.quotes import outside_quotation_marks, own_words
+from agewatch.profiling.text.tokens import Kind, Token
+
+_LONGEST_TOKEN = 40
+
+_SYMBOLS = str.maketrans({
+    **dict.fromkeys("“”«»„", '"'), **dict.fromkeys("—–―", "-"), **dict.fromkeys("°ª", "º"),
+})  # fmt: skip
+_MARKS = re.compile("[\u0300-\u036f]")
+_INNER_APOSTROPHE = re.compile(r"(?<=[a-z])'(?=[a-z])")
+_ATOM = re.compile(
+    r"(?P<ordinal>\d\d?)(?:[ .]?º(?:er|[oa]\b)?|\.er\b|(?:st|nd|rd|th|e?r[oa]?|n?d[oa]|[tmvn][oa]|[oa])\b)"
+    r"|(?<=\w)-(?=[a-z])|(?<=[a-z])-(?=\d)"  # the hyphens of "13-year-old" are dropped
+    r"|(?P<kept>\d+(?:[.,:]\d+)*|[^\W\d_]+|[\"'/:%$€£+=&#@¿-])|(?P<pause>\.\.+|[^\w ])"
+)
+_PAUSES = {"?": "?", ".": ".", "!": ".", ";": ".", "\n": "."}
+_PAUSE_RUN = re.compile(r" [?.,](?: [?.,])+(?= )")
+# Spelled numbers, whose parts the spellings give as "20+" and "1000+".
+_THOUSANDS = re.compile(r"(?<= )2 1000\+ (?:(?:and|y) (?=\d))?(?:(\d\d?)\+? )?")
+_TENS = re.compile(r"(?<= )(\d)0\+ (?:(?:y )?(\d) )?")
+
+
+def folded(text: str) -> str:
+    """Lower case, without accents or inner apostrophes."""
+    text = plain(text)
+    if not text.isascii():
+        text = "º".join(unicodedata.normalize("NFKD", part) for part in text.translate(_SYMBOLS).split("º"))
+        text = _MARKS.sub("", text)
+    text = text.lower().replace("`", "'")
+    return _INNER_APOSTROPHE.sub("", text) if "'" in text else text
+
+
+def chosen(book: Phrasebook, typed: str, standard: str) -> str:
+    """The word as typed if the phrases know it, so that no guess of the normaliser undoes it; else its standard form."""
+    lower = typed.lower()
+    if lower in book.spellings and not lower.isascii():  # an accent that changes the sense
+        return book.spellings[lower]
+    word = folded(typed)
+    if word in book.vocabulary or word[:1].isdigit():
+        return word
+    return folded(standard)
+
+
+def atoms(book: Phrasebook, text: str) -> list[str]:
+    """The words, numbers and signs of plain text."""
+    spelled = book.spellings.get
+    if text.isalpha() and "º" not in text:
+        return spelled(text, text).split()
+    found = []
+    for ordinal, kept, pause in _ATOM.findall(text):
+        if ordinal:
+            found.append(f"{ordinal}º")
+        elif kept:
+            found += spelled(kept, kept).split()
+        elif pause:
+            found.append(_PAUSES.get(pause, ","))
+    return found
+
+
+@lru_cache(maxsize=1 << 15)
+def _piece(book: Phrasebook, typed: str, standard: str, kind: Kind) -> str:
+    if kind == Kind.PUNCTUATION:
+        return folded(typed)
+    if kind == Kind.HANDLE:
+        return "@x"
+    if kind in (Kind.WORD, Kind.NUMBER):
+        return chosen(book, typed, standard) if len(typed) <= _LONGEST_TOKEN else "x"
+    return " , "
+
+
+def line(book: Phrasebook, tokens: Sequence[Token], standards: Sequence[str], text: str = "") -> str:
+    """`text`, the tokens' source, is needed only to tell where its lines end."""
+    pieces, end = [], 0
+    for token, standard in zip(tokens, standards, strict=True):
+        if token.start > end:
+            pieces.append("\n" if "\n" in text[end : token.start] else " ")
+        pieces.append(_piece(book, token.text, standard, token.kind))
+        end = token.end
+    joined = " ".join([" .", *atoms(book, outside_quotation_marks(own_words("".join(pieces)))), ". "])
+    if "0+" in joined:
+        joined = _THOUSANDS.sub(lambda found: f"{2000 + int(found[1] or 0)} ", joined)
+        joined = _TENS.sub(lambda found: f"{found[1]}{found[2] or 0} ", joined)
+    return _PAUSE_RUN.sub(lambda run: " " + next(sign for sign in "?.," if sign in run[0]), joined)

@@ -1,0 +1,1 @@
+"""From posts to bags of hashed terms and style counts."""

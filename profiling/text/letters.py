@@ -17,7 +17,9 @@ def _look_alikes() -> dict[int, str]:
     codes = chain(_CIRCLED, _FULL_WIDTH, _MATHEMATICAL, map(ord, _LETTERLIKE))
     table = {code: unicodedata.normalize("NFKC", chr(code)) for code in codes}
     table = {code: letter for code, letter in table.items() if len(letter) == 1 and letter.isascii()}
-    table |= {start + place: letter for start in _BOXED_ALPHABETS for place, letter in enumerate(string.ascii_uppercase)}
+    table |= {
+        start + place: letter for start in _BOXED_ALPHABETS for place, letter in enumerate(string.ascii_uppercase)
+    }
     return table | {ord(fancy): letter for fancy, letter in (_SMALL_CAPITALS | dict.fromkeys("’‘´ʼ", "'")).items()}
 
 
@@ -30,6 +32,7 @@ _HIDDEN = re.compile(
 )
 _DECORATION = re.compile(r"[\u0300-\u036f\u0488\u0489\ufe0e\ufe0f]+")
 _ACCENT_PILE = re.compile(r"([^\w\s]{32})[^\w\s]+")
+_UNACCENTED = str.maketrans("áàâäãéèêëíìîïóòôöõúùûü", "aaaaaeeeeiiiiooooouuuu")
 
 
 def _shown(hidden: re.Match[str]) -> str:
@@ -71,3 +74,8 @@ def plain(text: str) -> str:
     shown = _HIDDEN.sub(_shown, text).translate(_LOOK_ALIKES)
     # Composing sorts a letter's accents in quadratic time, so a pile of them is cut first.
     return _DECORATION.sub("", unicodedata.normalize("NFC", _ACCENT_PILE.sub(r"\1", shown))) or text
+
+
+def unaccented(word: str) -> str:
+    """A lower-case word without the accents on its vowels."""
+    return word if word.isascii() else word.translate(_UNACCENTED)

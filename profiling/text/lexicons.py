@@ -1,10 +1,14 @@
 """Reads the lexicons in `resources`."""
 
 import lzma
+import re
 from functools import cache
 from importlib.resources import files
 
 LANGUAGES = ("es", "en")
+
+_EMOJI_VARIATION = re.compile(r"[\ufe0e\ufe0f]")
+_SKIN_TONE = re.compile(r"[\U0001f3fb-\U0001f3ff]")
 
 
 def rows(name: str) -> list[list[str]]:
@@ -31,3 +35,35 @@ def stopwords(lang: str) -> frozenset[str]:
 def contractions(lang: str) -> dict[str, str]:
     """Each contraction, in lower case, and the words it stands for."""
     return {short: long for short, long in rows(f"{lang}/contractions.tsv")}
+
+
+@cache
+def slang(lang: str) -> dict[str, str]:
+    """Each SMS or chat form, in lower case, and its commonest meaning."""
+    return {form: standard for form, standard in rows(f"{lang}/slang.tsv")}
+
+
+def emoticon_name(face: str, lang: str) -> str | None:
+    """The name of a listed face, however often its last character is repeated."""
+    names = emoticons(lang)
+    stem = face.rstrip(face[-1])
+    found = names.get(face) or next(filter(None, (names.get(stem + face[-1] * count) for count in (3, 2, 1))), None)
+    return found or (names["xD"] if face.isalpha() else None)
+
+
+@cache
+def _emoji_names(lang: str) -> dict[str, str]:
+    import emoji  # slow to load, and most command lines hold no emoji
+
+    emoji.config.load_language(lang)
+    return {
+        _EMOJI_VARIATION.sub("", picture): names.get(lang, names["en"]).strip(":").replace("_", " ")
+        for picture, names in reversed(emoji.EMOJI_DATA.items())
+        if not _SKIN_TONE.search(picture[1:])
+    }
+
+
+def emoji_name(picture: str, lang: str) -> str | None:
+    """Unicode's name for an emoji, whatever its skin tone. An unknown sequence takes the name of its first part."""
+    names = _emoji_names(lang)
+    return names.get(picture[0] + _SKIN_TONE.sub("", _EMOJI_VARIATION.sub("", picture[1:]))) or names.get(picture[0])

@@ -1,0 +1,160 @@
+"""Rebuilds the word lists in `resources` from their public sources. docs/text.md has the command."""
+
+import gzip
+import json
+import lzma
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from importlib import import_module
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import click
+from simplemma.strategies.dictionaries import DefaultDictionaryFactory
+
+from agewatch.profiling.text.dictionary import STEM, UNSEEN
+from agewatch.profiling.text.language import FULL_EVIDENCE
+from agewatch.profiling.text.letters import unaccented
+from agewatch.profiling.text.lexicons import LANGUAGES, slang, stopwords
+
+RESOURCES = Path(__file__).parent.parent / "resources"
+CREDIT = "# CC BY-SA 4.0. Derived from wordfreq by Robyn Speer and from the other sources named in SOURCES.md.\n"
+SPELLING = re.compile(r"[a-záéíóúüñ]+(?:'[a-z]+)?")
+FOREIGN = ("pt", "fr", "it", "ca", "de", "nl", "id", "fil", "tr", "pl", "ro", "sv", "cs", "hu", "fi", "vi", "sh", "da")
+CLITICS = re.compile(r"(.{2,}?)((?:se)?(?:me|te|nos|os)?(?:l[aeo]s?)?)")
+# Frequencies are on the Zipf scale: the base-10 logarithm of uses in a thousand million words.
+COMMON = 3.5
+NAME_SHARE = 0.75  # of a spelling's uses that have a capital
+DECISIVE_GAP = 3.0  # between a word's frequencies in two languages
+
+
+def frequencies(lang: str, size: str = "best") -> dict[str, float]:
+    shares = import_module("wordfreq").get_frequency_dict(lang, size)
+    return {word: math.log10(share) + 9 for word, share in shares.items()}
+
+
+def packaged(package: str, name: str) -> Any:
+    return json.loads(gzip.decompress(files(package).joinpath(f"{name}.json.gz").read_bytes()))
+
+
+def english_words(scowl: Path) -> set[str]:
+    """SCOWL up to size 60, its size for spell checkers, in every national spelling."""
+    lists = (path for path in scowl.iterdir() if path.stem.endswith(("-words", "-contractions")))
+    words = {word for path in lists if int(path.suffix[1:]) <= 60 for word in path.read_text("utf-8").split()}
+    return {word for word in words if len(word) > 1 and (len(word) > 3 or re.search("[aeiouy]", word))}
+
+
+def diminutives(word: str) -> Iterator[str]:
+    stem = re.sub("c$", "qu", re.sub("g$", "gu", re.sub("z$", "c", unaccented(word[:-1]))))
+    if word[-1] in "oa" and len(word) > 3 and stem[-1] != "i":
+        yield from (f"{stem}{suffix}{word[-1]}{plural}" for suffix in ("it", "ill") for plural in ("", "s"))
+
+
+def derived(word: str, words: set[str], infinitives: set[str], verbs: set[str]) -> bool:
+    """Whether a word is a verb with pronouns, a diminutive, a superlative or an adverb that the lists leave out."""
+    if (parts := CLITICS.fullmatch(word)) and parts[2]:
+        verb, bare = parts[1], unaccented(parts[1])
+        two_pronouns = not re.fullmatch(r"se|me|te|n?os|l[aeo]s?", parts[2])
+        if bare in infinitives or verb in infinitives:
+            return two_pronouns == (verb != bare) or verb in infinitives - {bare}
+        if verb != bare and bare in verbs:
+            return True
+    if parts := re.fullmatch(r"(.{3,}?)(?:e?c)?(?:it|ill|ísim)[oa]s?", word):
+        stem = re.sub("gu$", "g", re.sub("qu$", "c", parts[1]))
+        return any(stem + ending in words for ending in ("", "o", "a", "e")) and word[len(stem) - 1 :][:2] != "gi"
+    return word.endswith("mente") and word[:-5] in words
+
+
+def spanish_words(zipf: Mapping[str, float]) -> set[str]:
+    lemmas: dict[str, str] = packaged("spacy_lookups_data", "data/es_lemma_lookup")
+    sure = {*lemmas, *lemmas.values(), *stopwords("es")}
+    infinitives = {lemma for lemma in lemmas.values() if lemma.endswith(("ar", "er", "ir", "ír"))} | {"ir"}
+    verbs = {form for form, lemma in lemmas.items() if lemma in infinitives}
+    likely = {*DefaultDictionaryFactory().get_dictionary("es"), *packaged("spellchecker", "resources/es")}
+    likely = {word for word in likely if len(word) > 3 or (len(word) == 3 and re.search("[aeiouáéíóú]", word))}
+    likely |= {word for word in zipf if derived(word, sure, infinitives, verbs)}
+    # These lists also hold misspellings and oddities, which a commoner spelling of the same letters gives away.
+    best = commonest_spellings(sure | likely, zipf)
+    return sure | {word for word in likely if zipf.get(best[unaccented(word)], 0) <= zipf.get(word, 0) + 0.1}
+
+
+def commonest_spellings(words: Iterable[str], zipf: Mapping[str, float]) -> dict[str, str]:
+    return {unaccented(word): word for word in sorted(words, key=lambda word: (zipf.get(word, 0), word))}
+
+
+def proper_names(lang: str, zipf: Mapping[str, float]) -> dict[str, str]:
+    """The usual casing of each spelling that is seldom seen in lower case."""
+    uses: dict[str, dict[str, float]] = defaultdict(dict)
+    for form, log_share in packaged("spacy_lookups_data", f"data/{lang}_lexeme_prob").items():
+        uses[form.lower()][form] = math.exp(log_share)
+    best = commonest_spellings(zipf, zipf)
+    names = {}
+    for word, forms in uses.items():
+        usual = max(forms, key=forms.__getitem__)
+        capitals = 1 - forms.get(word, 0) / sum(forms.values())
+        if capitals > NAME_SHARE and zipf.get(word, 0) >= 2 and best[unaccented(word)] == word and len(word) > 2:
+            names[word] = usual
+    return names
+
+
+def write(name: str, groups: Mapping[str, list[str]]) -> None:
+    lines = (f"{key}\t{' '.join(sorted(words))}\n" for key, words in groups.items())
+    (RESOURCES / name).write_bytes(lzma.compress((CREDIT + "".join(lines)).encode()))
+
+
+def write_dictionary(lang: str, words: set[str], zipf: dict[str, float]) -> None:
+    words = {word for word in words | stopwords(lang) if SPELLING.fullmatch(word)}
+    names = proper_names(lang, zipf)
+    listed: dict[str, list[str]] = defaultdict(list)
+    for word in sorted(zipf, key=zipf.__getitem__, reverse=True):
+        if zipf[word] > UNSEEN and SPELLING.fullmatch(word):
+            status = "word" if word in words else "name" if word in names else "seen"
+            listed[f"{status}\t{zipf[word]:.1f}"].append(names[word] if status == "name" else word)
+    write(f"{lang}/words.tsv.xz", listed)
+    rare: dict[str, list[str]] = defaultdict(list)
+    for word in sorted(words):
+        if zipf.get(word, 0) <= UNSEEN and len(word) > STEM:
+            rare[word[:STEM]].append(word[STEM:])
+    write(f"{lang}/rare_words.tsv.xz", rare)
+
+
+def write_languages(known: Mapping[str, Mapping[str, float]]) -> None:
+    foreign: dict[str, float] = {}
+    for lang in FOREIGN:
+        for word, zipf in frequencies(lang, "small").items():
+            foreign[word] = max(zipf, foreign.get(word, 0))
+    # Chat spellings are far commoner in posts than in the text behind the frequencies.
+    tables = [{**known[lang], **{form: max(known[lang].get(form, 0) + 1, 4) for form in slang(lang)}} for lang in known]
+    words = {word for table in tables for word, zipf in table.items() if zipf >= 2.7}
+    words |= {word for word, zipf in foreign.items() if zipf >= 4.2}
+    groups: dict[str, list[str]] = defaultdict(list)
+    for word in sorted(words):
+        if re.fullmatch(r"[0-9a-zà-ɏḀ-ỿ']+", word) and not word.isdigit():
+            ours = [max(table.get(word, 0), 2) for table in tables]
+            # The best of many languages is flattered by the choice, and no two words need share it.
+            fits = [*ours, max(foreign.get(word, 0) - (0.8 if max(ours) > 4.5 else 0.3), 2)]
+            scores = (round(FULL_EVIDENCE * max(0, 1 - (max(fits) - fit) / DECISIVE_GAP)) for fit in fits)
+            groups[" ".join(map(str, scores))].append(word)
+    write("languages.tsv.xz", groups)
+
+
+@click.command()
+@click.option("--scowl", type=click.Path(exists=True, path_type=Path), required=True, help="SCOWL's folder of lists.")
+def main(scowl: Path) -> None:
+    zipf = {lang: frequencies(lang) for lang in LANGUAGES}
+    write_languages(zipf)
+    write_dictionary("en", english_words(scowl), zipf["en"])
+    spanish = spanish_words(zipf["es"])
+    # English words in Spanish posts are meant as typed, and any common noun takes a diminutive.
+    borrowed = {word: value - 1.5 for word, value in zipf["en"].items() if value > COMMON}
+    small = {form: UNSEEN + 0.1 for word in spanish if zipf["es"].get(word, 0) > 3.8 for form in diminutives(word)}
+    for word, value in (small | borrowed).items():
+        zipf["es"][word] = max(value, zipf["es"].get(word, 0))
+    write_dictionary("es", spanish | set(small), zipf["es"])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,18 +1,9 @@
 """Settings of the connection to Kafka and of the topics."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field, SecretStr, StringConstraints
-from pydantic_settings import NoDecode
-
-
-def _listed(value: Any) -> Any:
-    """An environment variable holds a list as `a,b` or as JSON."""
-    if not isinstance(value, str):
-        return value
-    return json.loads(value) if value.startswith("[") else value.replace(",", " ").split()
 
 
 def _joined(value: Any) -> Any:
@@ -39,7 +30,7 @@ class KafkaSettings(BaseModel):
         None, description="Kafka brokers, as `host:port` separated by commas."
     )
     prefix: TopicName = Field("agewatch", description="The start of every topic's name, and the consumer group's name.")
-    inputs: Annotated[list[TopicName], NoDecode, BeforeValidator(_listed)] = Field(
+    inputs: list[TopicName] = Field(
         [], description="Your own topics to read in place of `PREFIX.posts`. `PREFIX.labels` is always read."
     )
     start: Annotated[Literal["earliest", "latest"] | AwareDatetime, BeforeValidator(_start)] = Field(

@@ -1,0 +1,159 @@
+"""Kafka clients with this project's settings, security and safe defaults. Failing to connect is one clear line."""
+
+import re
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
+
+from agewatch.daemon.kafka import defences
+from agewatch.daemon.settings.kafka import KafkaSettings
+from agewatch.profiling.errors import AgewatchError
+
+CONNECT_SECONDS = 8
+MAX_RECORD_BYTES = 2 << 20  # an event of 1 MiB with its key and framing
+ADDRESS = re.compile(r"(\w+://)?(\[[0-9A-Fa-f:.]+\]|[\w-]{1,63}(\.[\w-]{1,63})*\.?)(:(?P<port>\d{1,5}))?", re.ASCII)
+
+# What the text of a connection error says, and what that means to an operator.
+CAUSES = {
+    "SaslAuthenticationFailed": "the SASL login was refused; check sasl_username, sasl_password and sasl_mechanism",
+    "UnsupportedSaslMechanism": "the broker does not offer this sasl_mechanism",
+    "IllegalSaslState": "the broker takes no SASL login on this port; check security_protocol",
+    "mismatch": "the broker's TLS certificate is for another host name",
+    "certificate has expired": "the broker's TLS certificate has expired",
+    "CERTIFICATE_VERIFY_FAILED": "the broker's TLS certificate is not trusted; check ssl_cafile",
+    "ALERT_": "the broker refused the TLS handshake; check the client certificate, ssl_certfile",
+    "Handshake failed": "the TLS handshake failed; check that this port speaks TLS, and ssl_certfile",
+    "refused": "the connection was refused; check the address, and that the broker is running",
+    "DNS": "the host name is unknown",
+    "Timeout": f"no answer within {CONNECT_SECONDS} s; check the address and security_protocol",
+    "unreachable": "there is no route to the host",
+}
+HUNG_UP = "the connection was closed; check that this is a Kafka port, and its security_protocol and ssl_certfile"
+
+
+class Unreachable(AgewatchError):
+    """No broker could be reached, which may pass."""
+
+
+def consumer(settings: KafkaSettings, **overrides: Any) -> KafkaConsumer:
+    """Reads committed records from the start, and commits no offset by itself."""
+    defaults = {
+        "enable_auto_commit": False,
+        "auto_offset_reset": "earliest",
+        "isolation_level": "read_committed",
+        "metrics_enabled": False,
+    }
+    with explained("connect to Kafka"):
+        return KafkaConsumer(**_connection(settings) | defaults | overrides)
+
+
+def producer(settings: KafkaSettings, **overrides: Any) -> KafkaProducer:
+    """Idempotent, and acknowledged by every replica in sync."""
+    defaults = {
+        "enable_idempotence": True,
+        "max_request_size": MAX_RECORD_BYTES,
+        "retry_backoff_ms": 10,  # a transaction begun right after another is told to retry
+        "metrics_enabled": False,
+    }
+    with explained("connect to Kafka"):
+        return KafkaProducer(**_connection(settings) | defaults | overrides)
+
+
+def admin(settings: KafkaSettings, **overrides: Any) -> KafkaAdminClient:
+    with explained("connect to Kafka"):
+        return KafkaAdminClient(**_connection(settings) | overrides)
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Turn the library's errors into "cannot ACTION: cause"."""
+    try:
+        yield
+    except errors.KafkaError as error:
+        kind = Unreachable if error.retriable else AgewatchError
+        raise kind(f"cannot {action}: {described(error)}") from error
+
+
+def described(error: BaseException) -> str:
+    text = " ".join(str(error).split()).partition("Request '")[0].rstrip(": ")  # the rest is a dump of the request
+    return f"{text}; check this user's ACLs" if "AuthorizationFailed" in text else text
+
+
+def _connection(settings: KafkaSettings) -> dict[str, Any]:
+    """The configuration that all clients share, once a broker has answered to it."""
+    defences.apply()
+    config = {
+        "bootstrap_servers": _addresses(settings.bootstrap),
+        "client_id": "agewatch",
+        "bootstrap_timeout_ms": 2 * CONNECT_SECONDS * 1000,
+        "reconnect_backoff_max_ms": 1000,
+        **_security(settings),
+    }
+    tried = defences.greet(config, CONNECT_SECONDS)
+    address, error = tried[-1]
+    if error is None:
+        return config
+    if any(each is None for _, each in tried):
+        address += " (which the cluster advertises as a broker's address)"
+    text = f"{type(error).__name__} {error}"
+    cause = next((meaning for sign, meaning in CAUSES.items() if sign in text), HUNG_UP)
+    raise Unreachable(f"cannot connect to Kafka at {address} with {config['security_protocol']}: {cause}")
+
+
+def _addresses(bootstrap: str | None) -> list[str]:
+    addresses = (bootstrap or "").replace(",", " ").split()
+    if not addresses:
+        raise AgewatchError("no Kafka brokers are set; give --bootstrap HOST:PORT or set AGEWATCH_BOOTSTRAP")
+    for number, address in enumerate(addresses, 1):
+        match = ADDRESS.fullmatch(address)
+        if not match or not 0 < int(match["port"] or 1) < 65536:
+            # Not quoted: someone may have written user:password@host.
+            raise AgewatchError(f"address {number} of the setting bootstrap is not of the form host:port")
+    return addresses
+
+
+def _security(settings: KafkaSettings) -> dict[str, Any]:
+    has_login = bool(settings.sasl_username or settings.sasl_password)
+    has_files = bool(settings.ssl_cafile or settings.ssl_certfile or settings.ssl_keyfile)
+    protocol = settings.security_protocol or ("SASL_SSL" if has_login else "SSL" if has_files else "PLAINTEXT")
+    config: dict[str, Any] = {"security_protocol": protocol}
+    if protocol.endswith("SSL"):
+        config["ssl_context"] = _tls(settings)
+    elif has_files:
+        raise AgewatchError(f"certificate files are set, but security_protocol {protocol} does not use TLS")
+    if protocol.startswith("SASL"):
+        if not (settings.sasl_username and settings.sasl_password):
+            raise AgewatchError(f"{protocol} needs both sasl_username and sasl_password")
+        config["sasl_mechanism"] = settings.sasl_mechanism
+        config["sasl_plain_username"] = settings.sasl_username
+        config["sasl_plain_password"] = settings.sasl_password.get_secret_value()
+    elif has_login:
+        raise AgewatchError(f"a SASL login is set, but security_protocol {protocol} does not use SASL")
+    return config
+
+
+def _tls(settings: KafkaSettings) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # checks the chain and the host name
+    try:
+        if settings.ssl_cafile:
+            context.load_verify_locations(settings.ssl_cafile)
+        else:
+            context.load_default_certs()
+    except OSError as error:
+        why = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise AgewatchError(f"cannot use ssl_cafile {settings.ssl_cafile}: {why}") from None
+    if settings.ssl_certfile:
+        # Never None, at which OpenSSL would ask on the terminal.
+        password = settings.ssl_password.get_secret_value() if settings.ssl_password else ""
+        try:
+            context.load_cert_chain(settings.ssl_certfile, settings.ssl_keyfile, password)
+        except OSError as error:
+            mismatch = "they are not a matching PEM pair, or ssl_password is wrong"
+            why = mismatch if isinstance(error, ssl.SSLError) else error.strerror
+            raise AgewatchError(f"cannot use ssl_certfile {settings.ssl_certfile} and its key: {why}") from None
+    elif settings.ssl_keyfile:
+        raise AgewatchError("ssl_keyfile is set without ssl_certfile")
+    return context

@@ -1,0 +1,122 @@
+"""Defences against defects of kafka-python 3.0.13. They reach into private names, which is why it is pinned.
+
+tests/kafka/test_defences.py shows each defect against a real broker, so a release that mends one is noticed.
+"""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
+from kafka.cluster import ClusterMetadata
+from kafka.consumer.fetcher import Fetcher
+from kafka.errors import KafkaConnectionError, KafkaTimeoutError
+from kafka.net.compat import KafkaNetClient
+from kafka.protocol.metadata import MetadataRequest
+
+RECONNECT_PAUSE_SECONDS = 0.05
+
+LIBRARY_AWAIT_READY = KafkaNetClient.await_ready
+LIBRARY_IS_ABORT_MARKER = Fetcher.PartitionRecords._contains_abort_marker
+
+
+def apply() -> None:
+    """Patch the library, for every client of this process."""
+    KafkaNetClient.await_ready = _await_ready
+    Fetcher.PartitionRecords._contains_abort_marker = _is_abort_marker
+    # The clients accept this setting and never pass it on. A topic made by a mere look would not be compacted.
+    ClusterMetadata.DEFAULT_CONFIG["allow_auto_create_topics"] = False
+
+
+def _await_ready(client: KafkaNetClient, node_id: Any, timeout_ms: float = 30_000) -> bool:
+    """The sender drops a transactional request when this raises, and queues it again when it returns False."""
+    try:
+        return bool(LIBRARY_AWAIT_READY(client, node_id, timeout_ms))
+    except KafkaConnectionError:
+        time.sleep(RECONNECT_PAUSE_SECONDS)
+        return False
+
+
+def _is_abort_marker(_: Any, batch: Any) -> bool:
+    """Compaction can leave a control batch without its record, which the library does not expect."""
+    return bool(batch.is_control_batch and batch.records_count and next(batch).abort)
+
+
+class Assignment(NamedTuple):
+    """What the group gave this member, and the proof of that: a copy of the group metadata taken at the time.
+
+    Once a member is evicted, its live metadata says generation -1, and the broker lets that commit.
+    """
+
+    partitions: frozenset[TopicPartition]
+    proof: Any
+
+
+class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Subscribes a consumer. `current` is None during a rebalance, and a new object after each."""
+
+    def __init__(self, consumer: KafkaConsumer, topics: Iterable[str]) -> None:
+        self.current: Assignment | None = None
+        self._consumer = consumer
+        consumer.subscribe(list(topics), listener=self)
+
+    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        self.current = None
+        # A rejoin for changed metadata is forgotten, half done, if it outlasts one poll().
+        self._consumer._coordinator.request_rejoin()
+
+    on_partitions_lost = on_partitions_revoked
+
+    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self.current = Assignment(frozenset(assigned), self._consumer.group_metadata())
+
+
+def commit(
+    producer: KafkaProducer, offsets: Mapping[TopicPartition, OffsetAndMetadata], proof: Any, deadline: float
+) -> None:
+    """Add the offsets to the open transaction and commit it. The library's own calls can wait for ever.
+
+    Every send must have been confirmed: the library commits a transaction of which a batch has timed out.
+    After any error, `abandon` the producer.
+    """
+    transactions = producer._transaction_manager
+    steps: list[Callable[[], Any]] = [
+        lambda: transactions.send_offsets_to_transaction(offsets, proof),
+        transactions.begin_commit,
+    ]
+    for step in steps:
+        result = step()
+        producer._sender.wakeup()
+        if not result.wait(max(0.0, deadline - time.monotonic()) * 1000):
+            raise KafkaTimeoutError("the transaction's coordinator did not answer")
+
+
+def abandon(producer: KafkaProducer) -> None:
+    """Close at once, whatever is unsent. A producer that is kept would commit an aborted transaction's offsets."""
+    producer._closed = True
+    producer._unregister_cleanup()
+    producer._sender.force_close()
+
+
+def greet(config: Mapping[str, Any], seconds: float) -> list[tuple[str, BaseException | None]]:
+    """Try each bootstrap address once, then the brokers that it advertises, until one of those answers.
+
+    Returns each address tried and its error. The library retries a wrong password until it reports a timeout.
+    """
+    client = KafkaNetClient(**config)
+    tried: list[tuple[str, BaseException | None]] = []
+
+    def answers(broker: Any) -> bool:
+        reply = client.send(broker.node_id, MetadataRequest(topics=[], allow_auto_topic_creation=False))
+        client.poll(timeout_ms=seconds * 1000, future=reply)
+        if reply.succeeded():
+            client.cluster.update_metadata(reply.value)
+        tried.append((f"{broker.host}:{broker.port}", reply.exception if reply.is_done else KafkaTimeoutError()))
+        return bool(reply.succeeded())
+
+    try:
+        if any(map(answers, client.cluster.bootstrap_brokers())):
+            any(map(answers, client.cluster.brokers()))
+    finally:
+        client.close()
+    return tried

@@ -3,14 +3,12 @@
 import hashlib
 import json
 import logging
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 
 from agewatch.daemon.verdict_dates import day_comes_first, moment
 from agewatch.profiling.corpora import labels as values
 from agewatch.profiling.corpora import tables
-from agewatch.profiling.corpora.labels import OLDEST
+from agewatch.profiling.corpora.ages import OLDEST, age_span
 from agewatch.profiling.corpora.tables import fold, quoted
 from agewatch.profiling.errors import AgewatchError
 
@@ -39,15 +37,6 @@ SOURCES = {
     **dict.fromkeys(("appeal", "appealed", "apelacion", "recurso"), "appeal"),
 }
 OTHER_EVENTS = {"post", "profile", "retract", "signal", "erase"}
-WORDS = {
-    **dict.fromkeys(("adult", "adulto", "adulta", "mayordeedad"), (18, OLDEST)),
-    **dict.fromkeys(("minor", "menor", "menordeedad"), (0, 17)),
-}
-BETWEEN = re.compile(r"(?:between |entre |de )?(\d+) ?(?:[-–—_/]|to|or|and|a|o|y) ?(\d+)")
-BELOW = re.compile(r"(?:<|under|below|younger than|menor de|menos de)[ _-]?(\d+)")
-UP_TO = re.compile(r"(?:<=|≤|up to|hasta) ?(\d+)|(\d+) (?:or (?:under|younger|less)|and under|o menos)")
-# "Over 18" includes 18, as people use it.
-FROM = re.compile(r"(?:>=?|≥|over|mayor de|más de)[ _-]?(\d+)|(\d+) ?(?:\+|or (?:over|older|more)|and over|o más)")
 
 
 def has_header(lines: Iterable[bytes]) -> bool:
@@ -122,7 +111,7 @@ def _ages(row: Mapping[str, str]) -> tuple[int, int] | None:
     spans = []
     for field, cell in cells.items():
         try:
-            low, high = _span(cell)
+            low, high = age_span(cell)
         except ValueError:
             if field == "verdict" and len(cells) > 1:
                 continue  # an action such as "ban", beside an age
@@ -133,26 +122,4 @@ def _ages(row: Mapping[str, str]) -> tuple[int, int] | None:
     low, high = max(low for low, _ in spans), min(high for _, high in spans)
     if low > high:
         raise ValueError(f"no age fits {' and '.join(f'{field} {quoted(cell)}' for field, cell in cells.items())}")
-    return low, high
-
-
-def _span(cell: str) -> tuple[int, int]:
-    text = values.YEARS.sub("", unicodedata.normalize("NFKC", cell[:40]).lower())
-    if fold(text) in WORDS:
-        return WORDS[fold(text)]
-    if found := BETWEEN.fullmatch(text):
-        low, high = int(found[1]), int(found[2])
-    elif found := BELOW.fullmatch(text):
-        low, high = 0, int(found[1]) - 1
-    elif found := UP_TO.fullmatch(text):
-        low, high = 0, int(found[1] or found[2])
-    elif found := FROM.fullmatch(text):
-        low, high = int(found[1] or found[2]), OLDEST
-    else:
-        try:
-            low = high = int(float(text.replace(",", ".")) // 1)
-        except ValueError:
-            low, high = 1, 0
-    if not 0 <= low <= high <= OLDEST:
-        raise ValueError(f"{quoted(cell)} is not an age; write it like 12, 14-17, under 14 or 18+")
     return low, high

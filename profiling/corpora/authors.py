@@ -34,6 +34,7 @@ class _Draft:
 
 class Roster:
     def __init__(self, *, labelled: bool) -> None:
+        self.labelled = labelled
         self._readers = LABELS if labelled else {}
         self._drafts: dict[str, _Draft] = {}
         self._spellings: dict[str, str] = {}

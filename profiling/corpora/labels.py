@@ -3,18 +3,17 @@
 import re
 import unicodedata
 
+from agewatch.profiling.corpora.ages import OLDEST, number_of_years
 from agewatch.profiling.corpora.tables import fold, quoted
 
-OLDEST = 120
 UNKNOWN = {"", "na", "nan", "null", "none", "unknown", "desconocido", "xx", "xxx", "xxxx"}
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 GENDERS = {
     **dict.fromkeys(("female", "f", "woman", "girl", "mujer", "femenino", "chica"), "female"),
     **dict.fromkeys(("male", "m", "man", "boy", "h", "hombre", "masculino", "varon", "chico"), "male"),
 }
 LANGUAGE_NAMES = {"spanish": "es", "espanol": "es", "castellano": "es", "spa": "es"}
 LANGUAGE_NAMES |= {"english": "en", "ingles": "en", "eng": "en"}
-PAN13 = {"10s": range(13, 18), "20s": range(23, 28), "30s": range(33, 49)}
-YEARS = re.compile(r"\s*(?:years?(?: old)?|yrs?|y/?o|a[ñn]os?)\.?$", re.IGNORECASE)
 
 
 def user_id(value: object) -> str:
@@ -37,17 +36,15 @@ def plain(value: object) -> str | None:
         raise ValueError(f"{quoted(value)} is not a single value")
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = unicodedata.normalize("NFKC", str(value)).encode(errors="replace").decode().strip()
+    text = " ".join(UNPRINTABLE.sub(" ", unicodedata.normalize("NFKC", str(value))).split())
     return None if fold(text) in UNKNOWN else text
 
 
 def age(value: object) -> int | None:
     if (text := plain(value)) is None:
         return None
-    try:
-        years = float(YEARS.sub("", text[:40]).replace(",", "."))
-    except ValueError:
-        raise ValueError(f"the age {quoted(value)} is not a number of years") from None
+    if (years := number_of_years(text)) is None:
+        raise ValueError(f"the age {quoted(value)} is not a number of years; for groups, use --column age_group=NAME")
     if not 1 <= years < OLDEST + 1:
         raise ValueError(f"the age {quoted(value)} is not between 1 and {OLDEST}; leave an unknown age empty")
     return int(years)

@@ -1,10 +1,15 @@
 """From paths to authors, whatever the format."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import codecs
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from agewatch.profiling.corpora.author_files import is_truth, read_author_files
 from agewatch.profiling.corpora.authors import Author, Roster
-from agewatch.profiling.corpora.rows import Layout, read_rows
+from agewatch.profiling.corpora.lines import suffix
+from agewatch.profiling.corpora.rows import JSON_SUFFIXES, SPELLINGS, Layout, read_rows
+from agewatch.profiling.corpora.tables import quoted
+from agewatch.profiling.errors import AgewatchError
 
 
 def read(
@@ -15,8 +20,57 @@ def read(
     labelled: bool = True,
     encoding: str = "utf-8",
 ) -> list[Author]:
-    """The authors of these files, in order of first appearance."""
-    roster = Roster(labelled=labelled)
-    for path in paths:
-        read_rows(Path(path), Layout(columns or {}, keep, encoding), roster)
+    """The authors in these files and folders (`-` is standard input). An author's rows may be anywhere in them.
+
+    `columns` names the column of a field, such as `{"user_id": "author.id"}`; `keep` lists further columns for
+    `Author.columns`. With `labelled=False`, ages and genders are not read. Raises AgewatchError, naming the file
+    and the line, for anything that cannot be read for sure.
+    """
+    layout, roster = Layout(columns or {}, keep, _codec(encoding)), Roster(labelled=labelled)
+    for field in layout.named.keys() - SPELLINGS.keys():
+        raise AgewatchError(f"a corpus has no field {quoted(field)}; its fields are {', '.join(SPELLINGS)}")
+    found = files(paths)
+    read_author_files([path for path in found if _is_xml(path)], keep, roster)
+    for path in found:
+        if not _is_xml(path):
+            read_rows(path, layout, roster)
     return roster.authors()
+
+
+def files(paths: Iterable[str | Path]) -> list[Path]:
+    """The corpus files that these paths stand for, each once."""
+    found = {file.resolve(): file for path in paths for file in _expanded(Path(path)) if not is_truth(file)}
+    if not found:
+        raise AgewatchError("no corpus was given; for a PAN corpus, give the folder that holds truth.txt")
+    return list(found.values())
+
+
+def _expanded(path: Path) -> Iterator[Path]:
+    if str(path) != "-" and not path.exists():
+        raise AgewatchError(f"{path} does not exist")
+    if not path.is_dir():
+        yield path
+        return
+    inside = sorted(
+        file
+        for file in path.rglob("*")
+        if file.is_file() and not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(path).parts)
+    )
+    row_files = [file for file in inside if suffix(file) in (*JSON_SUFFIXES, ".csv", ".tsv")]
+    # Beside authors' XML files, a table is a listing or a result and not more posts.
+    if not (corpus := list(filter(_is_xml, inside)) or row_files):
+        raise AgewatchError(f"the folder {path} holds no .xml, .jsonl, .csv or .tsv file")
+    yield from corpus
+
+
+def _is_xml(path: Path) -> bool:
+    return path.suffix.lower() == ".xml"
+
+
+def _codec(encoding: str) -> str:
+    try:
+        if b"\n,".decode(encoding) == "\n,":
+            return codecs.lookup(encoding).name
+    except (LookupError, ValueError):
+        pass
+    raise AgewatchError(f"cannot read the encoding {quoted(encoding)}; save the corpus as UTF-8")

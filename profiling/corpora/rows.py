@@ -17,6 +17,7 @@ from agewatch.profiling.corpora.tables import quoted
 from agewatch.profiling.errors import AgewatchError
 
 LONGEST_LINE = 64 << 20  # bytes
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 SPELLINGS = {
     "user_id": ("user_id", "user", "author_id", "author", "username", "account_id", "account", "usuario", "autor"),
     "text": ("text", "texts", "post", "posts", "tweet", "message", "content", "body", "texto", "mensaje"),
@@ -107,7 +108,7 @@ def _rows(path: Path, layout: Layout) -> Iterator[Row]:
     first = head[-1][1].lstrip() if head else b""
     everything = chain(head, numbered)
     nested = any("." in column for column in (*layout.named.values(), *layout.keep))
-    if first.startswith(b"{") or suffix(path) in (".jsonl", ".ndjson", ".json"):
+    if first.startswith(b"{") or suffix(path) in JSON_SUFFIXES:
         return _json_rows(source, everything, layout.encoding, nested)
     return _table_rows(source, [_decoded(source, *line, layout.encoding) for line in everything], layout)
 

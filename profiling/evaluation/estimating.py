@@ -1,0 +1,36 @@
+"""Any recipe's model, run over a corpus."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from agewatch.profiling.corpora import Author
+from agewatch.profiling.models.records import Estimate
+
+BATCH = 1000  # authors
+
+
+class Predictor(Protocol):
+    @property
+    def recipe(self) -> str: ...
+    @property
+    def age_groups(self) -> Sequence[str]: ...
+    @property
+    def genders(self) -> Sequence[str]: ...
+    @property
+    def authors(self) -> NDArray[np.uint64]: ...
+    def predict(self, authors: Sequence[Sequence[str]], lang: Sequence[str | None]) -> list[Estimate]: ...
+
+
+def estimate(model: Predictor, authors: Sequence[Author], max_posts: int | None = None) -> list[Estimate]:
+    estimates: list[Estimate] = []
+    title = f"First {max_posts} posts" if max_posts else "Predicting"
+    with tqdm(total=len(authors), desc=title, unit=" authors", disable=None, leave=False) as progress:
+        for start in range(0, len(authors), BATCH):
+            batch = authors[start : start + BATCH]
+            estimates += model.predict([each.texts[:max_posts] for each in batch], [each.lang for each in batch])
+            progress.update(len(batch))
+    return estimates

@@ -1,0 +1,43 @@
+"""The alerts that operators receive."""
+
+from datetime import datetime
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Kind = Literal["under_minimum_age", "older_than_declared", "contact_with_minors", "author_changed", "random_sample"]
+Status = Literal["open", "updated", "withdrawn"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+class Reason(BaseModel):
+    """One piece of evidence, in words that a moderator can read. It never quotes a post."""
+
+    model_config = ConfigDict(frozen=True)
+
+    code: str
+    detail: str
+    post_ids: tuple[str, ...] = ()
+    against: bool = Field(False, description="True where this speaks against the suspicion.")
+
+
+class Alert(BaseModel):
+    """A request that a person review an account. It is neither a verdict nor age verification."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str = Field(description="The same on every delivery of this alert.")
+    case_id: str = Field(description="Shared by a case's open, updated and withdrawn alerts.")
+    status: Status
+    kind: Kind
+    user_id: str
+    time: datetime
+    score: float = Field(description="Ranks the cases of one kind; higher is more urgent.")
+    probability: float | None = Field(description="Null until labels have calibrated it.")
+    declared_age: int | None
+    minimum_age: int
+    reasons: tuple[Reason, ...]
+    model_version: str
+    minors: tuple[str, ...] = Field((), description="For contact_with_minors, the users to protect.")
+    sampling_rate: float | None = Field(None, description="For random_sample, the chance that this user was drawn.")

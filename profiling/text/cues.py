@@ -17,9 +17,9 @@ _CONTEXT = 60  # characters before a cue in which a warning against it is looked
 
 def cues(tokens: Sequence[Token], standards: Sequence[str], lang: str) -> tuple[str, ...]:
     """What one message asks for, in the order of `CUES`. Advice such as "never give out your address" asks nothing."""
-    found = set()
+    found, groups = set(), pairs_in(tokens, standards)
     for book in phrasebooks(lang):
-        if possible := pairs_in(book, tokens, standards).intersection(CUES):
+        if possible := [cue for cue in CUES if (book, cue) in groups]:
             words, warning = line(book, tokens, standards), book.pattern("<warning> $")
             for cue in possible:
                 starts = (match.start() for match in book.pattern(f"<{cue}>").finditer(words))

@@ -45,7 +45,7 @@ def folded(text: str) -> str:
 
 
 def chosen(book: Phrasebook, typed: str, standard: str) -> str:
-    """The word as typed if the phrases know it, so that no guess of the normaliser undoes it; else its standard form."""
+    """A word that the phrases know stays as typed, so that no guess of the normaliser undoes it."""
     lower = typed.lower()
     if lower in book.spellings and not lower.isascii():  # an accent that changes the sense
         return book.spellings[lower]

@@ -45,8 +45,9 @@ def stated_age(
     Without `today`, birth years are not read. In a `bio`, a bare "12 | madrid" counts too. Given `text`, the tokens'
     source, the end of a line ends a sentence.
     """
+    groups = pairs_in(tokens, standards)
     for book in phrasebooks(lang):
-        pairs = pairs_in(book, tokens, standards) | ({"bio"} if bio else set())
+        pairs = {name for owner, name in groups if owner is book} | ({"bio"} if bio else set())
         rules = {name: rule for name, rule in book.tables["statements"].items() if not pairs.isdisjoint(rule["gate"])}
         if rules and (found := list(_statements(book, rules, line(book, tokens, standards, text), today))):
             return _agreed(found)

@@ -1,8 +1,8 @@
 """A cheap test of whether a post can hold a stated age or a contact cue at all.
 
-Each token has marks: its low 16 bits name the pairs that it can open, and its high 16 bits those that it can close.
-A post is worth reading when some token closes a pair opened by itself or by one of the `REACH` tokens before it.
-The pairs are listed under [gate] in each language's phrases.
+Under [gate], each language lists pairs: a set of opening words, a set of closing words, and how many tokens later the
+closing word may come. A token's marks name the pairs that it opens in their low `CLOSES` bits, and those that it closes
+in the bits above, so that the test can run on arrays.
 """
 
 from collections import defaultdict
@@ -14,60 +14,78 @@ from agewatch.profiling.text.phrase_lines import atoms, chosen
 from agewatch.profiling.text.phrases import Phrasebook, phrasebook
 from agewatch.profiling.text.tokens import Token
 
-REACH = 4
-CLOSES = 16
+REACH = 4  # the most tokens from an opening word to its closing word
+CLOSES = 16  # with more pairs than this, some share a bit, which only lets more posts through
 AGES = range(6, 96)  # what somebody who writes posts could seriously claim
 
-
-@cache
-def _table(book: Phrasebook) -> dict[str, int]:
-    numbers = {
-        "#": [f"{age}{spelled}" for age in AGES for spelled in ("", "+")],
-        "#º": [f"{number}º" for number in range(1, AGES.stop)],
-        "####": [*map(str, range(1925, 2100)), "1000+", *(f"0{digit}" for digit in range(10))],
-    }
-    table: dict[str, int] = defaultdict(int)
-    for bit, pair in enumerate(book.tables["gate"].values()):
-        for source, shift in zip(pair, (0, CLOSES), strict=True):
-            for word in book.words_of(source):
-                for each in numbers.get(word, [word]):
-                    table[each] |= 1 << bit + shift
-    return dict(table)
+_NUMBERS = {
+    "#": [*map(str, AGES), *(f"{tens}0+" for tens in range(2, 10))],
+    "#º": [f"{number}º" for number in range(1, AGES.stop)],
+    "####": [*map(str, range(1925, 2100)), "1000+", *(f"0{digit}" for digit in range(10))],
+}
 
 
-def _marks(book: Phrasebook, typed: str, standard: str) -> int:
-    table, found = _table(book), 0
-    for word in atoms(book, chosen(book, typed, standard)):
-        found |= table.get(word, 0)
-    return found
+class Gate:
+    """`within[d]` has the bits of the pairs whose words may be `d` tokens apart; `ages` and `cues`, those of each topic."""
+
+    def __init__(self) -> None:
+        self.within, self.ages, self.cues = [0] * (REACH + 1), 0, 0
+        self.bits: dict[tuple[Phrasebook, str], int] = defaultdict(int)
+        self.words: dict[Phrasebook, dict[str, int]] = {phrasebook(lang): {} for lang in LANGUAGES}
+        pairs = [
+            (book, name, pair) for book in self.words for name, group in book.tables["gate"].items() for pair in group
+        ]
+        for place, (book, name, (opening, closing, reach)) in enumerate(pairs):
+            bit = 1 << place % CLOSES
+            self.bits[book, name] |= bit
+            if any(name in rule["gate"] for rule in book.tables["statements"].values()):
+                self.ages |= bit
+            else:
+                self.cues |= bit
+            for distance in range(reach + 1):
+                self.within[distance] |= bit
+            for source, mark in ((opening, bit), (closing, bit << CLOSES)):
+                for word in book.words_of(source):
+                    for each in _NUMBERS.get(word, [word]):
+                        self.words[book][each] = self.words[book].get(each, 0) | mark
+        self.known = frozenset(word for book, words in self.words.items() for word in (*words, *book.spellings))
 
 
-_cached_marks = lru_cache(maxsize=1 << 15)(_marks)
+gate = cache(Gate)
 
 
-def marks(typed: str, standard: str, lang: str) -> int:
-    """The marks of one token, from its text as typed and its standard form. Fits in 32 unsigned bits.
-
-    They are the same for every `lang`, because a post is read with the phrases of all languages.
-    """
+def marks(typed: str, standard: str, lang: str = "") -> int:
+    """The marks of one token, from its text as typed and its standard form. Every post is read in all languages."""
+    tables, lower = gate(), typed.lower()
+    if (
+        lower.isascii()
+        and standard.isascii()
+        and (lower + standard).isalpha()
+        and tables.known.isdisjoint((lower, standard))
+    ):
+        return 0
     found = 0
-    for each in LANGUAGES:
-        found |= _marks(phrasebook(each), typed, standard)
+    for book, words in tables.words.items():
+        word = chosen(book, typed, standard)
+        for each in (word, *atoms(book, word)):
+            found |= words.get(each, 0)
     return found
+
+
+_cached_marks = lru_cache(maxsize=1 << 15)(marks)
 
 
 def worth_reading(marked: Sequence[int]) -> int:
-    """The rule, for one post's marks in order: the bits of the pairs that are there."""
-    pairs = 0
+    """The test, for one post's marks in order: the bits of the pairs that are there."""
+    pairs, within = 0, gate().within
     for at, mark in enumerate(marked):
         if closes := mark >> CLOSES:
-            for earlier in marked[max(0, at - REACH) : at + 1]:
-                pairs |= closes & earlier
+            for distance in range(min(at, REACH) + 1):
+                pairs |= closes & marked[at - distance] & within[distance]
     return pairs
 
 
-def pairs_in(book: Phrasebook, tokens: Sequence[Token], standards: Sequence[str]) -> set[str]:
-    """The names of one language's pairs in a post. A phrase is only looked for where its pair is."""
-    marked = [_cached_marks(book, token.text, standard) for token, standard in zip(tokens, standards, strict=True)]
-    pairs = worth_reading(marked)
-    return {name for bit, name in enumerate(book.tables["gate"]) if pairs >> bit & 1}
+def pairs_in(tokens: Sequence[Token], standards: Sequence[str]) -> set[tuple[Phrasebook, str]]:
+    """The groups of pairs in a post. Phrases are looked for only where theirs is, so the gate cannot change a result."""
+    pairs = worth_reading(list(map(_cached_marks, [token.text for token in tokens], standards)))
+    return {group for group, bits in gate().bits.items() if pairs & bits}

@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from agewatch.profiling.evaluation.estimating import Predictor
 
 FILE = click.Path(path_type=Path, dir_okay=False, readable=False)
-CORPUS_HELP = """CORPUS is a JSON Lines, CSV or TSV file, gzipped or not (- is standard input), with a row for each post:
-user_id, text, and optionally lang, gender, and age in years or age_group. It can also be a folder of such files, of PAN
-XML files with their truth.txt, or of the Blog corpus's files."""
+CORPUS_HELP = (
+    "CORPUS is a JSON Lines, CSV or TSV file, gzipped or not (- is standard input), with a row for each post: user_id, "
+    "text, and optionally lang, gender, and age in years or age_group. It can also be a folder of such files, of PAN "
+    "XML files with their truth.txt, or of the Blog corpus's files."
+)
 
 model_option = click.option("--model", metavar="MODEL", required=True, type=FILE, help="A trained model.")
 max_posts_option = click.option(

@@ -84,7 +84,7 @@ def _plan(names: Sequence[str], layout: Layout) -> tuple[int, Callable[[Any], An
     text_at = places.pop("text")
     kept = tables.locate(names, {column: [column] for column in layout.keep})
     # The id comes once more at the end, so that the getter gives a tuple even when it is the only fact.
-    return text_at, itemgetter(*places.values(), *kept.values(), places["user_id"]), list(places), list(kept)
+    return text_at, itemgetter(*[*places.values(), *kept.values(), places["user_id"]]), list(places), list(kept)
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -142,14 +142,12 @@ def _table_rows(source: str, text: Sequence[str], layout: Layout) -> Iterator[Ro
 
 def _json_rows(source: str, numbered: Iterator[tuple[int, bytes]], encoding: str, nested: bool) -> Iterator[Row]:
     decode = msgspec.json.Decoder(dict).decode
-    quick, started = encoding == "utf-8", False
+    started = False
     for number, line in numbered:
-        records: Iterable[Any]
+        records: Iterable[dict[str, Any]]
         try:
-            records = (decode(line),) if quick else None  # type: ignore[assignment]
+            records = (decode(line if encoding == "utf-8" else line.decode(encoding)),)
         except (ValueError, RecursionError):
-            records = None  # type: ignore[assignment]
-        if records is None:
             text = _decoded(source, number, line, encoding)
             if not started and text.lstrip().startswith(("[", "{")) and not text.rstrip().endswith("}"):
                 text += "".join(_decoded(source, *more, encoding) for more in numbered)

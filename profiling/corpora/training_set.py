@@ -24,10 +24,10 @@ def usable(authors: Sequence[Author], *, pan13: bool, gender: bool) -> tuple[lis
     labelled = kept = [author for author in with_posts if author.age or author.age_group]
     if pan13:
         kept = [author for author in in_pan13_groups(labelled) if author.age_group]
-    elif all(author.age for author in labelled):
-        kept = [replace(author, age_group=None) if author.age_group else author for author in labelled]
     elif not all(author.age_group for author in labelled):
-        raise AgewatchError("some authors have only an age and others only an age_group; label them all one way")
+        if not all(author.age for author in labelled):
+            raise AgewatchError("some authors have only an age and others only an age_group; label them all one way")
+        kept = [replace(author, age_group=None) for author in labelled]
     left_out = {
         "have no posts": len(authors) - len(with_posts),
         "have no age or age_group": len(with_posts) - len(labelled),

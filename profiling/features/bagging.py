@@ -9,7 +9,7 @@ from agewatch.profiling.features.bags import COUNTS, ONE, TALLY_SIZE, WEIGHT_BIT
 from agewatch.profiling.features.terms import PAIRS
 from agewatch.profiling.features.traits import BIT
 from agewatch.profiling.features.vocabulary import MAX_WORDS, SKIPPED, Rows, Vocabulary
-from agewatch.profiling.text.stated_age_gate import CLOSES, REACH
+from agewatch.profiling.text.stated_age_gate import CLOSES, gate
 
 _FIRST_PAIR, _PAIRS = PAIRS.start, len(PAIRS)
 _EDGE = 1  # stands for the start or the end of a post in a pair
@@ -25,26 +25,26 @@ _STARTS_WITH_CAPITAL, _ENDS_WITH_STOP, _ENDS_WITH_WORD, _SENTENCE_IN_LOWER_CASE 
 
 @compiled
 def _survey(
-    tokens: Entries, ends: Integers, langs: Integers, rows: Rows, reach: int, closes: int, found: Integers
+    tokens: Entries, ends: Integers, langs: Integers, rows: Rows, within: Integers, closes: int, found: Integers
 ) -> None:
     start = 0
     for post in range(len(ends)):
-        lang, mixed, gate = langs[post], 0, 0
+        lang, mixed, pairs = langs[post], 0, 0
         for i in range(start, ends[post] if lang != SKIPPED else start):
             row = rows[lang, tokens[i]]
             if row.folded:
                 mixed = (mixed ^ (mixed >> 29) ^ row.folded) * 0x2545F4914F6CDD1D
             if row.marks >> closes:
-                for earlier in range(max(start, i - reach), i + 1):
-                    gate |= (row.marks >> closes) & np.int64(rows[lang, tokens[earlier]].marks)
-        found[0, post], found[1, post] = (mixed >> 32) & 0xFFFFFFFF, gate
+                for earlier in range(max(start, i + 1 - len(within)), i + 1):
+                    pairs |= (row.marks >> closes) & rows[lang, tokens[earlier]].marks & within[i - earlier]
+        found[0, post], found[1, post] = (mixed >> 32) & 0xFFFFFFFF, pairs
         start = ends[post]
 
 
 def survey(vocabulary: Vocabulary, tokens: Entries, ends: Integers, langs: Integers) -> tuple[Integers, Integers]:
-    """Each post's fingerprint, and whether it passes `stated_age_gate.worth_reading` (if not, 0)."""
+    """Each post's fingerprint, and what `stated_age_gate.worth_reading` gives for it."""
     found = np.empty((2, len(ends)), np.int64)
-    _survey(tokens, ends, langs, vocabulary.rows, REACH, CLOSES, found)
+    _survey(tokens, ends, langs, vocabulary.rows, np.array(gate().within), CLOSES, found)
     return found[0], found[1]
 
 

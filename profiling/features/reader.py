@@ -22,6 +22,7 @@ from agewatch.profiling.text.language import LANGUAGES, OUTCOMES, decide, detect
 from agewatch.profiling.text.normaliser import Normaliser
 from agewatch.profiling.text.quotes import own_words
 from agewatch.profiling.text.stated_age import StatedAge, stated_age
+from agewatch.profiling.text.stated_age_gate import gate
 from agewatch.profiling.text.tokens import Kind, Token, tokenize
 
 # Both are far more than a bag can hold, and bound the time that one record can take.
@@ -78,8 +79,17 @@ class Reader:
         self._lock = threading.Lock()
         self._standard = lru_cache(maxsize=1 << 15)(self._standardise)
 
-    def read(self, texts: Sequence[str], langs: Sequence[str | None], times: Sequence[float] | None = None) -> Posts:
-        """`langs` are the producers' tags. Without `times`, birth years are not read."""
+    def read(
+        self,
+        texts: Sequence[str],
+        langs: Sequence[str | None],
+        times: Sequence[float] | None = None,
+        addressed: Sequence[object] | None = None,
+    ) -> Posts:
+        """`langs` are the producers' tags. Without `times`, birth years are not read.
+
+        Given `addressed`, contact cues are looked for only in the posts for which it is true.
+        """
         posts, encoded, tagged = Posts(), _encoded(texts), _places(langs)
         with self._lock:
             for start, stop in _runs(list(map(len, encoded))):
@@ -88,11 +98,15 @@ class Reader:
                 posts.langs.extend([OUTCOMES[place] for place in run.langs.tolist()])
                 posts.bags.extend(bagged(*run, np.arange(1, stop - start + 1)))
                 posts.fingerprints.extend(fingerprints.tolist())
-                for at in (gates.nonzero()[0] + start).tolist():
-                    said = self._said(texts[at], posts.langs[at])
-                    remark = Remark(stated_age(*said, None if times is None else _day(times[at])), cues(*said))
-                    if remark.stated or remark.cues:
-                        posts.remarks[at] = remark
+                for at, pairs in zip((gates.nonzero()[0] + start).tolist(), gates[gates != 0].tolist(), strict=True):
+                    may_state = pairs & gate().ages
+                    may_ask = pairs & gate().cues and (addressed is None or addressed[at])
+                    if may_state or may_ask:
+                        text, today = _own(texts[at]), _day(None if times is None else times[at])
+                        said = self._said(text, posts.langs[at])
+                        stated = stated_age(*said, today, text=text) if may_state else None
+                        if (asked := cues(*said) if may_ask else ()) or stated:
+                            posts.remarks[at] = Remark(stated, asked)
         return posts
 
     def authors(self, texts: Sequence[Sequence[str]], langs: Sequence[str | None]) -> Authors:
@@ -111,12 +125,10 @@ class Reader:
         return authors
 
     def bio(self, text: str, time: float | None) -> StatedAge | None:
-        """The age that a profile's text gives. A bio is too short to tell its language surely, so each is tried."""
-        likeliest, today = detect(_own(text)), None if time is None else _day(time)
-        for lang in sorted(LANGUAGES, key=lambda lang: lang != likeliest):
-            if stated := stated_age(*self._said(text, lang), today, bio=True):
-                return stated
-        return None
+        """The age that a profile's text gives."""
+        text = _own(text)
+        lang = likeliest if (likeliest := detect(text)) in LANGUAGES else LANGUAGES[0]
+        return stated_age(*self._said(text, lang), _day(time), bio=True, text=text)
 
     def _pool(self, held: list[list[bytes]], tagged: Integers, authors: Authors) -> None:
         sizes = np.array([len(own) for own in held])
@@ -128,9 +140,9 @@ class Reader:
         repeated[np.unique(owners << 32 | fingerprints, return_index=True)[1]] = False
         run.langs[repeated], gates[repeated] = SKIPPED, 0
         authors.bags.extend(bagged(*run, sizes.cumsum()))
-        for at in gates.nonzero()[0].tolist():
-            said = self._said(encoded[at].decode("utf-8", "surrogatepass"), LANGUAGES[run.langs[at]])
-            if stated := stated_age(*said, None):
+        for at in (gates & gate().ages).nonzero()[0].tolist():
+            text = encoded[at].decode("utf-8", "surrogatepass")
+            if stated := stated_age(*self._said(text, LANGUAGES[run.langs[at]]), None, text=text):
                 authors.stated.setdefault(int(owners[at]), []).append(stated)
 
     def _scan(self, encoded: list[bytes], langs: Integers) -> _Run:
@@ -154,7 +166,7 @@ class Reader:
         return _Run(vocabulary, tokens, ends, langs, votes)
 
     def _said(self, text: str, lang: str) -> tuple[list[Token], list[str], str]:
-        tokens = tokenize(_own(text))
+        tokens = tokenize(text)
         return tokens, [self._standard(token.text, token.kind, lang) for token in tokens], lang
 
     def _standardise(self, text: str, kind: Kind, lang: str) -> str:
@@ -196,5 +208,5 @@ def _runs(sizes: list[int]) -> Iterator[tuple[int, int]]:
         start = stop
 
 
-def _day(time: float) -> date:
-    return datetime.fromtimestamp(time, UTC).date()
+def _day(time: float | None) -> date | None:
+    return None if time is None else datetime.fromtimestamp(time, UTC).date()

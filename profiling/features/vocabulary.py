@@ -24,7 +24,8 @@ SKIPPED = -1  # in place of a post's language
 # One token in one language. `typed` is 0 where it is the standard word, and `folded` where it must not tell two posts
 # apart. `more` is where the further words of its standard form start in `Vocabulary.more`; a zero ends them.
 ROW = np.dtype(
-    [("traits", "i8"), *((name, "u4") for name in ("word", "more", "typed", "outline", "folded", "marks", "letters"))],
+    [(name, "i8") for name in ("traits", "marks")]
+    + [(name, "u4") for name in ("word", "more", "typed", "outline", "folded", "letters")],
     align=True,
 )
 Rows = NDArray[Any]
@@ -116,7 +117,7 @@ class Vocabulary:
         marked = marks(token.text, standard, lang)
         if token.kind in _ADDRESSES:
             kind = "handle" if token.kind is Kind.HANDLE else "url"
-            return shape_traits("", kind)[1], term(f"<{kind}>"), 0, 0, term(kind, SHAPES), 0, marked, 0
+            return shape_traits("", kind)[1], marked, term(f"<{kind}>"), 0, 0, term(kind, SHAPES), 0, 0
         typed = plain(token.text)
         lower = typed.lower()
         words = standard.split()[:MAX_WORDS] or [lower]
@@ -131,4 +132,4 @@ class Vocabulary:
             more, self._more_used = self._more_used, self._more_used + len(words)
             self.more[more : self._more_used - 1] = [term(word) for word in words[1:]]
         as_typed = 0 if typed == standard else term(typed, TYPED)
-        return traits, term(words[0]), more, as_typed, term(shape, SHAPES), digest(lower) | 1, marked, letters
+        return traits, marked, term(words[0]), more, as_typed, term(shape, SHAPES), digest(lower) | 1, letters

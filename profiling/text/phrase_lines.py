@@ -40,7 +40,7 @@ def folded(text: str) -> str:
     if not text.isascii():
         text = "º".join(unicodedata.normalize("NFKD", part) for part in text.translate(_SYMBOLS).split("º"))
         text = _MARKS.sub("", text)
-    text = text.lower().replace("`", "'")
+    text = text.lower().replace("`", "'").replace("<<", '"').replace(">>", '"')
     return _INNER_APOSTROPHE.sub("", text) if "'" in text else text
 
 

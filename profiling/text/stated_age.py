@@ -57,18 +57,22 @@ def stated_age(
 def _statements(book: Phrasebook, rules: dict[str, Any], words: str, today: date | None) -> Iterator[StatedAge]:
     for name, rule in rules.items():
         for found in book.pattern(f"<{name}>", _OVERLAPPING).finditer(words):
-            value = next(group for group in found.groups()[1:] if group)
-            ages = _ages(book, rule["kind"], value, today)
+            value = next(group for group in range(2, len(found.groups()) + 1) if found[group])
+            ages = _ages(book, rule["kind"], words, found.span(value), today)
             if ages and not _is_undone(book, rule, words, found.start(), found.end(1)):
                 low, high = (age + shift for age, shift in zip(ages, rule.get("shift", (0, 0)), strict=True))
                 if low in AGES and high in AGES:
                     yield StatedAge(rule["kind"], low, high)
 
 
-def _ages(book: Phrasebook, kind: Kind, value: str, today: date | None) -> tuple[int, int] | None:
-    number = int(found[0]) if (found := _NUMBER.search(value)) else 0
+def _ages(
+    book: Phrasebook, kind: Kind, words: str, span: tuple[int, int], today: date | None
+) -> tuple[int, int] | None:
+    number = int(found[0]) if (found := _NUMBER.search(words, *span)) else 0
     if kind == "school_year":
-        level = next(ages for name, ages in book.tables["levels"].items() if book.pattern(name, "{}").fullmatch(value))
+        levels = book.tables["levels"]
+        ends = {name: match.end() for name in levels if (match := book.pattern(name, "{}").match(words, span[0]))}
+        level = levels[max(ends, key=ends.__getitem__)]  # "junior in college" before "junior"
         first, last = level.get("years", (0, 0))
         later = number - first if last else 0
         return (level["ages"][0] + later, level["ages"][1] + later) if not last or first <= number <= last else None

@@ -18,16 +18,19 @@ from simplemma.strategies.dictionaries import DefaultDictionaryFactory
 from agewatch.profiling.text.dictionary import STEM, UNSEEN
 from agewatch.profiling.text.language import FULL_EVIDENCE
 from agewatch.profiling.text.letters import unaccented
-from agewatch.profiling.text.lexicons import LANGUAGES, slang, stopwords
+from agewatch.profiling.text.lexicons import LANGUAGES, contractions, rows, slang, stopwords
 
 RESOURCES = Path(__file__).parent.parent / "resources"
 CREDIT = "# CC BY-SA 4.0. Derived from wordfreq by Robyn Speer and from the other sources named in SOURCES.md.\n"
 SPELLING = re.compile(r"[a-záéíóúüñ]+(?:'[a-z]+)?")
 FOREIGN = ("pt", "fr", "it", "ca", "de", "nl", "id", "fil", "tr", "pl", "ro", "sv", "cs", "hu", "fi", "vi", "sh", "da")
 CLITICS = re.compile(r"(.{2,}?)((?:se)?(?:me|te|nos|os)?(?:l[aeo]s?)?)")
+VOSEO = {"ar": ("á", "ás"), "er": ("é", "és"), "ir": ("í", "ís")}
+SHORT_COMMANDS = ("da", "di", "haz", "pon", "ten", "den")
 # Frequencies are on the Zipf scale: the base-10 logarithm of uses in a thousand million words.
 COMMON = 3.5
 NAME_SHARE = 0.75  # of a spelling's uses that have a capital
+SHORTEST_NAME = 4  # shorter ones are as often abbreviations or slips
 DECISIVE_GAP = 3.0  # between a word's frequencies in two languages
 
 
@@ -40,11 +43,11 @@ def packaged(package: str, name: str) -> Any:
     return json.loads(gzip.decompress(files(package).joinpath(f"{name}.json.gz").read_bytes()))
 
 
-def english_words(scowl: Path) -> set[str]:
+def scowl_lists(scowl: Path, *kinds: str) -> set[str]:
     """SCOWL up to size 60, its size for spell checkers, in every national spelling."""
-    lists = (path for path in scowl.iterdir() if path.stem.endswith(("-words", "-contractions")))
-    words = {word for path in lists if int(path.suffix[1:]) <= 60 for word in path.read_text("utf-8").split()}
-    return {word for word in words if len(word) > 1 and (len(word) > 3 or re.search("[aeiouy]", word))}
+    lists = (path for path in scowl.iterdir() if path.stem.endswith(kinds) and int(path.suffix[1:]) <= 60)
+    words = {word for path in lists for word in path.read_text("utf-8").split()}
+    return {word for word in words if not word.endswith("'s") and (len(word) > 3 or re.search("[aeiouy]", word))}
 
 
 def diminutives(word: str) -> Iterator[str]:
@@ -73,12 +76,22 @@ def spanish_words(zipf: Mapping[str, float]) -> set[str]:
     sure = {*lemmas, *lemmas.values(), *stopwords("es")}
     infinitives = {lemma for lemma in lemmas.values() if lemma.endswith(("ar", "er", "ir", "ír"))} | {"ir"}
     verbs = {form for form, lemma in lemmas.items() if lemma in infinitives}
+    voseo = {verb[:-2] + ending for verb in infinitives if len(verb) > 4 for ending in VOSEO.get(verb[-2:], ())}
+    sure |= voseo | {verb + pronoun for verb in SHORT_COMMANDS for pronoun in ("me", "te", "lo", "la", "le", "nos")}
     likely = {*DefaultDictionaryFactory().get_dictionary("es"), *packaged("spellchecker", "resources/es")}
     likely = {word for word in likely if len(word) > 3 or (len(word) == 3 and re.search("[aeiouáéíóú]", word))}
     likely |= {word for word in zipf if derived(word, sure, infinitives, verbs)}
     # These lists also hold misspellings and oddities, which a commoner spelling of the same letters gives away.
     best = commonest_spellings(sure | likely, zipf)
-    return sure | {word for word in likely if zipf.get(best[unaccented(word)], 0) <= zipf.get(word, 0) + 0.1}
+    likely = {word for word in likely if zipf.get(best[unaccented(word)], 0) <= zipf.get(word, 0) + 0.1}
+    loudest = {sound(word): zipf[word] for word in sorted(sure & zipf.keys(), key=zipf.__getitem__)}
+    return sure | {word for word in likely if loudest.get(sound(word), 0) < max(zipf.get(word, 0), UNSEEN) + 1.5}
+
+
+def sound(word: str) -> str:
+    """One spelling for the Spanish words that are pronounced alike somewhere."""
+    hissed = re.sub("z|c(?=[ei])", "s", unaccented(word))
+    return re.sub("(?<=[gq])u|(?<!c)h", "", hissed).translate(str.maketrans("vkqjy", "bccgi"))
 
 
 def commonest_spellings(words: Iterable[str], zipf: Mapping[str, float]) -> dict[str, str]:
@@ -91,11 +104,14 @@ def proper_names(lang: str, zipf: Mapping[str, float]) -> dict[str, str]:
     for form, log_share in packaged("spacy_lookups_data", f"data/{lang}_lexeme_prob").items():
         uses[form.lower()][form] = math.exp(log_share)
     best = commonest_spellings(zipf, zipf)
+    unpunctuated = {short.replace("'", "") for short in contractions(lang)}
     names = {}
     for word, forms in uses.items():
         usual = max(forms, key=forms.__getitem__)
         capitals = 1 - forms.get(word, 0) / sum(forms.values())
-        if capitals > NAME_SHARE and zipf.get(word, 0) >= 2 and best[unaccented(word)] == word and len(word) > 2:
+        # spaCy splits some spellings (dont, gonna), so the few uses it kept whole say nothing of their case.
+        counted = math.log10(sum(forms.values())) + 9 > zipf.get(word, 0) - 0.8 and word not in unpunctuated
+        if capitals > NAME_SHARE and counted and zipf.get(word, 0) >= 2 and best[unaccented(word)] == word:
             names[word] = usual
     return names
 
@@ -105,9 +121,14 @@ def write(name: str, groups: Mapping[str, list[str]]) -> None:
     (RESOURCES / name).write_bytes(lzma.compress((CREDIT + "".join(lines)).encode()))
 
 
-def write_dictionary(lang: str, words: set[str], zipf: dict[str, float]) -> None:
-    words = {word for word in words | stopwords(lang) if SPELLING.fullmatch(word)}
-    names = proper_names(lang, zipf)
+def write_dictionary(lang: str, words: set[str], names: dict[str, str], zipf: dict[str, float]) -> None:
+    words = {word for word in words if len(word) > 1 and SPELLING.fullmatch(word)} | stopwords(lang)
+    zipf = {word: UNSEEN + 0.01 for word in words if len(word) <= STEM} | zipf
+    zipf = {word: value for word, value in zipf.items() if word in words or not word.endswith("'s")}
+    names = {word: name for word, name in names.items() if len(word) >= SHORTEST_NAME}
+    names |= {name.lower(): name for (line,) in rows(f"{lang}/names.txt") for name in line.split()}
+    zipf = dict.fromkeys(names, 2.0) | zipf
+    words -= {name.lower() for (line,) in rows(f"{lang}/names.txt") for name in line.split()}
     listed: dict[str, list[str]] = defaultdict(list)
     for word in sorted(zipf, key=zipf.__getitem__, reverse=True):
         if zipf[word] > UNSEEN and SPELLING.fullmatch(word):
@@ -146,14 +167,23 @@ def write_languages(known: Mapping[str, Mapping[str, float]]) -> None:
 def main(scowl: Path) -> None:
     zipf = {lang: frequencies(lang) for lang in LANGUAGES}
     write_languages(zipf)
-    write_dictionary("en", english_words(scowl), zipf["en"])
-    spanish = spanish_words(zipf["es"])
+    english = scowl_lists(scowl, "-words", "-contractions") | set(contractions("en"))
+    capitalised = {name.lower(): name for name in sorted(scowl_lists(scowl, "-upper", "-proper-names"))}
+    write_dictionary("en", english, capitalised | proper_names("en", zipf["en"]), zipf["en"])
+    loans = {word for word in english if zipf["en"].get(word, 0) > max(zipf["es"].get(word, 0) + 1, COMMON)}
+    spanish = spanish_words(zipf["es"]) - loans
+    names = {word: name for word, name in proper_names("es", zipf["es"]).items() if word not in loans}
     # English words in Spanish posts are meant as typed, and any common noun takes a diminutive.
     borrowed = {word: value - 1.5 for word, value in zipf["en"].items() if value > COMMON}
-    small = {form: UNSEEN + 0.1 for word in spanish if zipf["es"].get(word, 0) > 3.8 for form in diminutives(word)}
+    small = {
+        form: max(UNSEEN + 0.1, min(zipf["es"][word], 5) - 2.5)
+        for word in sorted(spanish)
+        if zipf["es"].get(word, 0) > 3.8
+        for form in diminutives(word)
+    }
     for word, value in (small | borrowed).items():
         zipf["es"][word] = max(value, zipf["es"].get(word, 0))
-    write_dictionary("es", spanish | set(small), zipf["es"])
+    write_dictionary("es", spanish | set(small), names, zipf["es"])
 
 
 if __name__ == "__main__":

@@ -29,7 +29,10 @@ class Dictionary:
         return {stem: f" {endings} " for stem, endings in rows(f"{self._lang}/rare_words.tsv.xz")}
 
     def __contains__(self, word: str) -> bool:
-        return word in self.standard or f" {word[STEM:]} " in self._rare_endings.get(word[:STEM], "")
+        return word in self.standard or self.is_rare(word)
+
+    def is_rare(self, word: str) -> bool:
+        return f" {word[STEM:]} " in self._rare_endings.get(word[:STEM], "")
 
 
 @cache

@@ -32,6 +32,7 @@ _HIDDEN = re.compile(
 )
 _DECORATION = re.compile(r"[\u0300-\u036f\u0488\u0489\ufe0e\ufe0f]+")
 _ACCENT_PILE = re.compile(r"([^\w\s]{32})[^\w\s]+")
+_REPEAT = re.compile(r"(.)(?=\1)")
 _UNACCENTED = str.maketrans("áàâäãéèêëíìîïóòôöõúùûü", "aaaaaeeeeiiiiooooouuuu")
 
 
@@ -79,3 +80,8 @@ def plain(text: str) -> str:
 def unaccented(word: str) -> str:
     """A lower-case word without the accents on its vowels."""
     return word if word.isascii() else word.translate(_UNACCENTED)
+
+
+def bare(word: str) -> str:
+    """A lower-case word without accents, apostrophes and repeated letters: what hurried spellings of it share."""
+    return _REPEAT.sub("", unaccented(word).replace("'", ""))

@@ -18,6 +18,10 @@ def rows(name: str) -> list[list[str]]:
     return [line.split("\t") for line in lines if line and line != "#" and not line.startswith("# ")]
 
 
+def _pairs(name: str) -> dict[str, str]:
+    return {row[0]: row[1] for row in rows(name)}
+
+
 @cache
 def emoticons(lang: str) -> dict[str, str]:
     """Each emoticon's name."""
@@ -34,13 +38,13 @@ def stopwords(lang: str) -> frozenset[str]:
 @cache
 def contractions(lang: str) -> dict[str, str]:
     """Each contraction, in lower case, and the words it stands for."""
-    return {short: long for short, long in rows(f"{lang}/contractions.tsv")}
+    return _pairs(f"{lang}/contractions.tsv")
 
 
 @cache
 def slang(lang: str) -> dict[str, str]:
     """Each SMS or chat form, in lower case, and its commonest meaning."""
-    return {form: standard for form, standard in rows(f"{lang}/slang.tsv")}
+    return _pairs(f"{lang}/slang.tsv")
 
 
 def emoticon_name(face: str, lang: str) -> str | None:

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from agewatch.profiling.text.letters import unaccented
 
-MISSING_ACCENT = 0.2
-WRONG_ACCENT = 0.9
-DOUBLED_LETTER = 0.6
+MISSING_ACCENT = -0.3  # many words are typed more often without their accent than with it
+WRONG_ACCENT = 1.2
 # Accidents of the keyboard, as against habits of spelling.
 SWAPPED_LETTERS = 2.2
 MISSING_LETTER = 2.5
@@ -42,33 +41,35 @@ class Habit(NamedTuple):
 
 
 class Slips:
-    def __init__(self, habits: Iterable[Sequence[str]]) -> None:
+    def __init__(self, habits: Iterable[Sequence[str]], doubled_letter: float) -> None:
+        self._doubled_letter = doubled_letter
         self._habits: dict[tuple[str, str], list[Habit]] = defaultdict(list)
         for typed, meant, cost, before, after in habits:
             habit = Habit(typed.strip("-"), meant.strip("-"), float(cost), before.strip("-"), after.strip("-"))
             self._habits[habit.typed[:1], habit.meant[:1]].append(habit)
 
     def cost(self, typed: str, meant: str, limit: float, *, accidents: bool = False) -> float:
-        """The cheapest way from one word to the other, or infinity where none costs less than `limit`."""
+        """The cheapest way from one word to the other, or infinity where all cost well over `limit`."""
         typed, meant, bare = f"^{typed}$", f"^{meant}$", f"^{unaccented(meant)}$"
         best = math.inf
         paths = [(1, 1, 0.0)]
         while paths:
             i, j, spent = paths.pop()
-            if spent >= limit:
+            if spent + MISSING_ACCENT >= limit:
                 continue
             while typed[i] == meant[j] != "$":
                 i += 1
                 j += 1
             got, wanted = typed[i], bare[j]
             if got == wanted == "$":
-                best = limit = spent
+                best, limit = min(best, spent), min(limit, spent)
                 continue
             if got == wanted or unaccented(got) == wanted:
                 paths.append((i + 1, j + 1, spent + (MISSING_ACCENT if got == wanted else WRONG_ACCENT)))
                 continue
             if got == typed[i - 1] or got == bare[j - 1]:
-                paths.append((i + 1, j, spent + (0 if typed[i - 2] == got == typed[i - 1] else DOUBLED_LETTER)))
+                stretched = got * 3 in typed[max(0, i - 2) : i + 2]
+                paths.append((i + 1, j, spent + (0 if stretched else self._doubled_letter)))
             for key in ((got, wanted), (got, ""), ("", wanted)):
                 for written, instead, cost, before, after in self._habits.get(key, ()):
                     end = j + len(instead)

@@ -1,4 +1,7 @@
-"""Finds the standard word behind an unknown spelling. A language's rules propose; word frequency chooses."""
+"""Finds the standard word behind an unknown spelling. A language's rules propose; word frequency chooses.
+
+A guess scores its word's Zipf frequency less the cost of the slips, and has to beat the spelling as typed.
+"""
 
 import re
 from collections import defaultdict
@@ -7,56 +10,89 @@ from functools import cache, cached_property
 from itertools import product, takewhile
 
 from agewatch.profiling.text.dictionary import UNSEEN, dictionary
+from agewatch.profiling.text.letters import bare
 from agewatch.profiling.text.lexicons import rows
-from agewatch.profiling.text.slips import DOUBLED_LETTER, MISSING_LETTER, Slips
+from agewatch.profiling.text.slips import MISSING_ACCENT, Slips
 
-LONGEST_WORD = 40  # after runs of one letter are cut to three; anything longer is left as typed
-# Scores are Zipf frequencies less costs. A candidate has to beat the score of the spelling as typed.
-COMMON = 3.7  # a word that loses most of its vowels, or is glued to another, is at least this frequent
+LONGEST_WORD = 40  # once runs of one letter are cut to three; anything longer is left as typed
+MOST_RUNS = 4
+MOST_GLUED_WORDS = 5
+COMMON = 3.7  # a word that loses its vowels, or is glued to another, is at least this frequent
 SLANG_FREQUENCY = 3.5
-SHORT_WORD_DOUBT = 0.6  # for each letter short of SAFE_LENGTH: short strings are near too many words
-SAFE_LENGTH = 5
-MISSING_SPACE = 1.0
-GLUED_SLANG = 0.5
+# Costs of changing more than accents and repeats. A short string is near too many words, and names vary freely.
+SHORTNESS = {1: 9.0, 2: 9.0, 3: 1.8, 4: 0.8, 5: 0.3}
+OTHER_NAME = 1.0
+LOST_VOWEL = 1.5  # no more than the cheapest habit that loses a vowel which is not silent
+UNLISTED_WORD = 1.5
+GLUED_SLANG = 0.3
 _CERTAIN = 9.0  # the Zipf frequency of a probability of 1
 
 _RUN = re.compile(r"(.)\1+")
-_LONG_RUN = re.compile(r"(.)\1\1+")
+_LONG_RUN = re.compile(r"(.)(?=\1\1\1)")
+_STRETCH = re.compile(r"(.)\1\1")
+_REPEAT = re.compile(rb"(.)(?=\1)")
 _ACCENTED = dict(zip("aeiou", "áéíóú", strict=True))
 _VOWELS = b"aeiou"
 
-
-def _first(run: re.Match[str]) -> str:
-    return run[1]
+Guess = tuple[float, str]
 
 
 class Speller:
-    """Reads `resources/<lang>/rules.tsv`, which explains each kind of rule."""
+    """Applies `resources/<lang>/rules.tsv`. The Spanish file explains each kind of rule."""
 
     def __init__(self, lang: str) -> None:
         rules: dict[str, list[list[str]]] = defaultdict(list)
         for kind, *fields in rows(f"{lang}/rules.tsv"):
             rules[kind].append(fields)
         self._dictionary = dictionary(lang)
-        self._slips = Slips(rules["habit"])
+        self._costs = {name: float(cost) for name, cost in rules["cost"]}
+        self._fallbacks = [(re.compile(pattern), meant) for pattern, meant in rules["fallback"]]
+        self._slips = Slips(rules["habit"], self._costs["doubled"])
         self._noise = re.compile("|".join(f"({pattern})" for pattern, _ in rules["noise"]))
         self._noises = [standard for _, standard in rules["noise"]]
         self._rewrites = [(re.compile(pattern), meant, float(cost)) for pattern, meant, cost in rules["rewrite"]]
-        self._glued = {form: standard for form, standard in rules["glued"]}
+        self._glued = {row[0]: row[1] for row in rules["glued"]}
         self._short_words = {word for (words,) in rules["short"] for word in words.split()}
         alike = [letters.encode("latin-1") for (groups,) in rules["alike"] for letters in groups.split()]
         self._sounds = bytes.maketrans(b"".join(alike), b"".join(group[:1] * len(group) for group in alike))
-        self._silent = "".join(letters for (letters,) in rules["silent"]).encode("latin-1")
-        self._letters = "".join(letters for (letters,) in rules["letters"])
+        self._silent = rules["silent"][0][0].encode("latin-1")
+        self._letters = rules["letters"][0][0]
+
+    def correct(self, word: str, slang: Mapping[str, str], *, thorough: bool = False) -> str:
+        """The likeliest meaning of a lower-case word that is in neither the dictionary nor `slang`, or the word itself.
+
+        `thorough` also looks for typing accidents and for longer strings of glued words, at some ten times the cost.
+        """
+        stretched = _STRETCH.search(word)
+        typed = _LONG_RUN.sub("", word) if stretched else word
+        if noise := self._noise.fullmatch(typed):
+            return self._noises[(noise.lastindex or 0) - 1].strip("=") or word
+        if not 1 < len(typed) <= LONGEST_WORD:
+            return word
+        seen = self._dictionary.seen.get(typed)
+        unseen = max(0, UNSEEN - self._costs["letter"] * max(0, len(typed) - len(SHORTNESS)))
+        as_typed = best = (0.0 if stretched else seen or unseen), word
+        best = max((best, *self._shortened(typed, slang)))
+        for spelling, cost in self._rewritten(typed):
+            best = self._nearest(typed, spelling, cost, best)
+        if best is as_typed and not seen and (rare := self._rare(typed)):
+            return rare
+        if best is as_typed or thorough:
+            score, words = self._split(typed, MOST_GLUED_WORDS if thorough else 2)
+            best = max(best, (score - SHORTNESS.get(len(typed), 0), words))
+        meant = (self._mistyped(typed, best) if thorough and not stretched else best)[1]
+        for pattern, replacement in self._fallbacks if meant == word and not seen else ():
+            meant = pattern.sub(replacement, meant)
+        return meant
 
     def _key(self, words: str) -> bytes:
-        """What is left of words, one a line, once letters that are confused are merged and those often lost go."""
+        """What is left of words once the letters that are confused are merged and those that are often lost go."""
         return words.encode("latin-1", "replace").translate(self._sounds, self._silent)
 
     def _index(self, words: list[str], lost: bytes) -> dict[bytes, tuple[str, ...]]:
+        keys = _REPEAT.sub(b"", self._key("\n.".join(words)).translate(None, lost)).split(b"\n.")
         index: dict[bytes, tuple[str, ...]] = {}
-        for word, key in zip(words, self._key("\n".join(words)).translate(None, lost).split(b"\n"), strict=True):
-            key = _single(key)
+        for key, word in zip(keys, words, strict=True):
             index[key] = (*index.get(key, ()), word)
         return index
 
@@ -69,117 +105,90 @@ class Speller:
         standard = self._dictionary.standard
         return self._index(list(takewhile(lambda word: standard[word] >= COMMON, standard)), _VOWELS)
 
-    def correct(self, word: str, slang: Mapping[str, str], *, thorough: bool = False, doubt: float = 0) -> str:
-        """The likeliest meaning of a lower-case word that is in neither the dictionary nor `slang`, or the word itself.
-
-        `thorough` also looks for typing accidents and longer strings of glued words, at some 30 times the cost.
-        `doubt` is how much likelier the context makes it that the word is meant as typed.
-        """
-        typed, stretches = _LONG_RUN.subn(lambda run: run[0][:3], word)
-        if noise := self._noise.fullmatch(typed):
-            return self._noises[(noise.lastindex or 0) - 1].strip("=") or word
-        if len(typed) > LONGEST_WORD or len(typed) < 2:
-            return word
-        if stretches:
-            score = 0.0
-        else:
-            shortness = SHORT_WORD_DOUBT * max(0, SAFE_LENGTH - len(typed))
-            score = max(self._dictionary.seen.get(typed, 0), UNSEEN + shortness) + doubt
-        best = score, word
-        for value, meant in self._shortened(typed, slang):
-            best = max(best, (value, meant))
-        for spelling, cost in self._rewritten(typed):
-            best = self._nearest(spelling, cost, best)
-        if best[1] == word:
-            best = max(best, self._split(typed, parts=5 if thorough else 2))
-        if best[1] == word and typed not in self._dictionary.seen:
-            return next(filter(self._dictionary.__contains__, self._accented(typed)), None) or (
-                self._mistyped(typed, best) if thorough else word
-            )
-        return self._mistyped(typed, best) if thorough and best[1] == word else best[1]
-
     def _rewritten(self, typed: str) -> list[tuple[str, float]]:
         spellings = [(typed, 0.0)]
         for pattern, meant, cost in self._rewrites:
             if pattern.search(typed):
-                spellings += [(pattern.sub(meant, spelling), spent + cost) for spelling, spent in spellings[:4]]
+                spellings += [(pattern.sub(meant, spelling), spent + cost) for spelling, spent in spellings[:3]]
         return spellings
 
-    def _shortened(self, typed: str, slang: Mapping[str, str]) -> Iterator[tuple[float, str]]:
-        """Slang and loans that were stretched: lmaooo, pelii."""
+    def _shortened(self, typed: str, slang: Mapping[str, str]) -> Iterator[Guess]:
+        """Slang and unlisted words that were stretched: lmaooo, pelii."""
         pieces = _RUN.split(typed)
-        if not 1 < len(pieces) <= 9:
+        if not 1 < len(pieces) <= 2 * MOST_RUNS + 1:
             return
         seen = self._dictionary.seen
         choices = [(piece, piece * 2) if place % 2 else (piece,) for place, piece in enumerate(pieces)]
-        shortest = "".join(pieces)
         for spelling in map("".join, product(*choices)):
-            if spelling == typed or len(spelling) < 2:
-                continue
-            if spelling in slang:
-                yield max(seen.get(spelling, 0), SLANG_FREQUENCY) - DOUBLED_LETTER, slang[spelling]
-            elif spelling == shortest and spelling in seen and typed[-1] == typed[-2]:
-                yield seen[spelling] - MISSING_LETTER, spelling
+            if spelling != typed and spelling in slang and len(typed) > 2:
+                yield max(seen.get(spelling, 0), SLANG_FREQUENCY) - self._costs["doubled"], slang[spelling]
+        if (shortest := "".join(pieces)) in seen and len(shortest) > 2 and not pieces[-1]:
+            yield seen[shortest] - UNLISTED_WORD, shortest
 
-    def _nearest(self, spelling: str, spent: float, best: tuple[float, str]) -> tuple[float, str]:
+    def _nearest(self, typed: str, spelling: str, spent: float, best: Guess) -> Guess:
         standard = self._dictionary.standard
-        key = self._key(spelling)
-        for candidates, least in (
-            (self._by_sound.get(_single(key), ()), 0.0),
-            (self._by_consonants.get(_single(key.translate(None, _VOWELS)), ()), 1.5),
-        ):
-            for meant in candidates:
-                value = standard[meant] - spent
-                if value - least <= best[0]:
-                    break
-                if not least or len(meant) > len(spelling):
-                    best = max(best, (value - self._slips.cost(spelling, meant, value - best[0]), meant))
+        key = _REPEAT.sub(b"", self._key(spelling))
+        for meant in self._by_sound.get(key, ()):
+            if standard[meant] - spent - MISSING_ACCENT <= best[0]:
+                break
+            best = self._better(best, typed, spelling, meant, spent)
+        for meant in self._by_consonants.get(_REPEAT.sub(b"", key.translate(None, _VOWELS)), ()):
+            if standard[meant] - spent - LOST_VOWEL <= best[0]:
+                break
+            if len(meant) > len(set(spelling)):
+                best = self._better(best, typed, spelling, meant, spent)
         return best
 
-    def _accented(self, typed: str) -> Iterator[str]:
-        """Spellings with one accent more, which reach the rare inflections that are not indexed."""
-        if "á" in self._letters:
-            for place, letter in enumerate(typed):
-                if letter in _ACCENTED:
-                    yield typed[:place] + _ACCENTED[letter] + typed[place + 1 :]
+    def _better(
+        self, best: Guess, typed: str, spelling: str, meant: str, spent: float, accidents: bool = False
+    ) -> Guess:
+        score = self._dictionary.standard[meant] - spent
+        score -= self._slips.cost(spelling, meant, score - best[0], accidents=accidents)
+        if score > best[0] and (letters := bare(typed)) != bare(meant):
+            score -= (
+                self._costs["respelling"]
+                + SHORTNESS.get(len(letters), 0)
+                + OTHER_NAME * (meant in self._dictionary.names)
+            )
+        return (score, meant) if score > best[0] else best
 
-    def _part(self, piece: str) -> tuple[float, str] | None:
-        """The score and standard form of one of several words that were typed without spaces."""
-        meant = self._glued.get(piece, piece)
-        frequency = self._dictionary.standard.get(meant, 0)
-        if meant != piece:
-            return frequency - GLUED_SLANG, meant
+    def _rare(self, typed: str) -> str | None:
+        """The rare inflection, which no index holds, that is this spelling with an accent."""
+        accented = (
+            typed[:place] + accent + typed[place + 1 :]
+            for place, letter in enumerate(typed)
+            if (accent := _ACCENTED.get(letter))
+        )
+        return next(filter(self._dictionary.is_rare, accented), None) if "á" in self._letters else None
+
+    def _part(self, piece: str) -> Guess | None:
+        """One of several words that were typed without spaces."""
+        standard = self._dictionary.standard
+        if meant := self._glued.get(piece):
+            return standard[meant] - GLUED_SLANG, meant
+        if (frequency := standard.get(piece, 0)) < COMMON:
+            return None
         usable = piece in self._short_words if len(piece) <= 3 else piece not in self._dictionary.names
-        return (frequency, piece) if usable and frequency >= COMMON else None
+        return (frequency, piece) if usable else None
 
-    def _split(self, typed: str, parts: int) -> tuple[float, str]:
-        best = (0.0, typed)
+    def _split(self, typed: str, parts: int) -> Guess:
+        best = (-_CERTAIN, typed)
         for cut in range(1, len(typed)):
             if first := self._part(typed[:cut]):
                 rest = self._part(typed[cut:]) or (parts > 2 and self._split(typed[cut:], parts - 1))
                 if rest:
-                    best = max(best, (first[0] + rest[0] - _CERTAIN - MISSING_SPACE, f"{first[1]} {rest[1]}"))
+                    best = max(best, (first[0] + rest[0] - _CERTAIN - self._costs["space"], f"{first[1]} {rest[1]}"))
         return best
 
-    def _mistyped(self, typed: str, best: tuple[float, str]) -> str:
-        standard = self._dictionary.standard
+    def _mistyped(self, typed: str, best: Guess) -> Guess:
+        """Words one keystroke away. The first letter is seldom the wrong one."""
         cuts = [(typed[:cut], typed[cut:]) for cut in range(1, len(typed) + 1)]
-        near = {
-            head + letter + tail[skip:] for head, tail in cuts for letter in ("", *self._letters) for skip in (0, 1)
-        }
+        letters = ("", *self._letters)
+        near = {head + letter + tail[skip:] for head, tail in cuts for letter in letters for skip in (0, 1)}
         near |= {head[:-1] + tail[:1] + head[-1] + tail[1:] for head, tail in cuts}
-        for meant in sorted(near & standard.keys()):
-            if meant not in self._dictionary.names:
-                value = standard[meant]
-                best = max(best, (value - self._slips.cost(typed, meant, value - best[0], accidents=True), meant))
-        return best[1]
-
-
-def _single(key: bytes) -> bytes:
-    return _DOUBLE.sub(b"", key)
-
-
-_DOUBLE = re.compile(rb"(.)(?=\1)")
+        for meant in sorted(filter(self._dictionary.standard.__contains__, near)):
+            best = self._better(best, typed, typed, meant, self._costs["accident"], accidents=True)
+        return best
 
 
 @cache

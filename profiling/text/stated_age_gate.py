@@ -15,7 +15,7 @@ from agewatch.profiling.text.phrases import Phrasebook, phrasebook
 from agewatch.profiling.text.tokens import Token
 
 REACH = 4  # the most tokens from an opening word to its closing word
-CLOSES = 16  # with more pairs than this, some share a bit, which only lets more posts through
+CLOSES = 31  # marks then fit a signed 64-bit integer; with more pairs, some share a bit
 AGES = range(6, 96)  # what somebody who writes posts could seriously claim
 
 _NUMBERS = {
@@ -26,7 +26,7 @@ _NUMBERS = {
 
 
 class Gate:
-    """`within[d]` has the bits of the pairs whose words may be `d` tokens apart; `ages` and `cues`, those of each topic."""
+    """`within[d]` has the bits of the pairs that may lie `d` tokens apart; `ages` and `cues` those of each topic."""
 
     def __init__(self) -> None:
         self.within, self.ages, self.cues = [0] * (REACH + 1), 0, 0
@@ -86,6 +86,6 @@ def worth_reading(marked: Sequence[int]) -> int:
 
 
 def pairs_in(tokens: Sequence[Token], standards: Sequence[str]) -> set[tuple[Phrasebook, str]]:
-    """The groups of pairs in a post. Phrases are looked for only where theirs is, so the gate cannot change a result."""
+    """The groups of pairs in a post. A phrase is looked for only beside its own, so gating changes no result."""
     pairs = worth_reading(list(map(_cached_marks, [token.text for token in tokens], standards)))
     return {group for group, bits in gate().bits.items() if pairs & bits}

@@ -1,5 +1,6 @@
 """Files of events: JSON Lines, or a moderators' table of verdicts, which becomes label events."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -9,6 +10,8 @@ from agewatch.profiling.corpora.tables import HEADER_WITHIN
 from agewatch.profiling.errors import AgewatchError
 
 LARGEST_EVENT = 1 << 20  # bytes
+# An indented object or array. One broken line at the top of good events must not match.
+DOCUMENT = re.compile(rb'\{\n"\w+": |\[\n\{(?:$|.*\},$)')
 
 
 def records(path: str) -> Iterator[tuple[int, bytes]]:
@@ -23,11 +26,14 @@ def records(path: str) -> Iterator[tuple[int, bytes]]:
         head.append((number, line))
         if has_json := line.lstrip().startswith(b"{"):
             break
+    filled = [line.strip() for _, line in head if line.strip()]
+    if filled == [b"{"]:
+        head += islice(numbered, 1)
+        filled.append(head[-1][1].strip())
+    if DOCUMENT.match(b"\n".join(filled)) or (suffix(path) == ".json" and filled and filled[0].startswith(b"[{")):
+        raise AgewatchError(f"{source} is one JSON document; write it as JSON Lines, with one event on each line")
     everything = chain(head, numbered)
-    first = next((line.strip() for _, line in head if line.strip()), b"")
-    if suffix(path) == ".json" and (first == b"{" or first.startswith(b"[")):
-        raise AgewatchError(f"{source} is one JSON document, not one event a line; convert it to JSON Lines")
-    if verdicts.has_header(line for _, line in head) or (first and not has_json and suffix(path) in (".csv", ".tsv")):
+    if verdicts.has_header(line for _, line in head) or (filled and not has_json and suffix(path) in (".csv", ".tsv")):
         yield from verdicts.labels(source, (line for _, line in everything))
         return
     for number, line in everything:

@@ -41,6 +41,10 @@ def day_comes_first(cells: Iterable[str]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
+def looks_like_date(cell: str) -> bool:
+    return not cell.isdigit() and _day(CLOCK.sub("", _tidy(cell)), day_first=True) is not None
+
+
 def moment(cell: str, day_first: bool | None) -> datetime:
     """The time in UTC, which is also the zone of a time that names none. Raises ValueError with the cause."""
     text = _tidy(cell)

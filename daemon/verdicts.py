@@ -3,9 +3,10 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
-from agewatch.daemon.verdict_dates import day_comes_first, moment
+from agewatch.daemon.verdict_dates import day_comes_first, looks_like_date, moment
 from agewatch.profiling.corpora import labels as values
 from agewatch.profiling.corpora import tables
 from agewatch.profiling.corpora.ages import OLDEST, age_span
@@ -23,11 +24,12 @@ COLUMNS = {
     "max_age": ("max_age", "age_max", "age_to", "edad_hasta"),
     "verdict": ("verdict", "label", "decision", "age_group", "age_range", "veredicto"),
     "source": ("source", "fuente"),
-    "time": (
-        *("time", "date", "timestamp", "datetime", "reviewed", "reviewed_at", "reviewed_on", "review_date"),
+    "date": (
+        *("date", "timestamp", "datetime", "day", "when", "as_of", "reviewed_at", "reviewed_on", "review_date"),
         *("date_reviewed", "decided_at", "decision_date", "verdict_date", "fecha", "fecha_de_revisión"),
     ),
-    "id": ("id", "label_id"),
+    "time": ("time", "hora"),
+    "id": ("label_id", "id"),
     "type": ("type",),
 }
 AGE_FIELDS = ("age", "min_age", "max_age", "verdict")
@@ -61,11 +63,11 @@ def labels(source: str, lines: Iterable[bytes]) -> list[tuple[int, bytes]]:
         places = tables.locate(header.names, COLUMNS)
     except ValueError as error:
         raise AgewatchError(f"{source}, line {header.line}: {error}; rename one") from error
-    rows = {
-        number: {field: cells[place] for field, place in places.items()}
-        for number, cells in tables.rows(source, text, header)
-    }
-    day_first = day_comes_first(row.get("time", "") for row in rows.values())
+    table = dict(tables.rows(source, text, header))
+    rows = {number: {field: cells[place] for field, place in places.items()} for number, cells in table.items()}
+    if "date" not in places and "time" not in places:
+        _refuse_other_dates(source, header, table.values())
+    day_first = day_comes_first(map(_when, rows.values()))
     events, problems = [], []
     for number, row in rows.items():
         try:
@@ -90,6 +92,22 @@ def _header(lines: Iterable[str]) -> tables.Header | None:
     return tables.find_header(lines, COLUMNS["user_id"], [name for field in AGE_FIELDS for name in COLUMNS[field]])
 
 
+def _refuse_other_dates(source: str, header: tables.Header, rows: Iterable[Sequence[str]]) -> None:
+    """Passing over the verdicts' dates would make last year's 13-year-old 13 today."""
+    for cells in rows:
+        for name, cell in zip(header.names, cells, strict=True):
+            if looks_like_date(cell) and not re.search("birth|dob|nacimiento", fold(name)):
+                raise AgewatchError(
+                    f"{source}: the column {quoted(name)} holds dates; call it 'date' if they are the days of the "
+                    "verdicts, or else add an empty column of that name"
+                )
+
+
+def _when(row: Mapping[str, str]) -> str:
+    date, time = (values.plain(row.get(field)) or "" for field in ("date", "time"))
+    return f"{date} {time}" if date and re.match(r"\d\d?:\d\d", time) else time or date
+
+
 def _label(row: Mapping[str, str], day_first: bool | None) -> dict[str, object] | None:
     if fold(row.get("type", "")) in OTHER_EVENTS:
         raise ValueError(f"a table holds verdicts only; write {quoted(row['type'])} events as JSON Lines")
@@ -100,9 +118,12 @@ def _label(row: Mapping[str, str], day_first: bool | None) -> dict[str, object] 
     if (source := fold(row.get("source", ""))) not in SOURCES:
         raise ValueError(f"the source {quoted(row['source'])} is not verified, moderator or appeal")
     event["source"] = SOURCES[source]
-    if values.plain(row.get("time")):
-        event["time"] = f"{moment(row['time'], day_first):%Y-%m-%dT%H:%M:%SZ}"
-    return event | {"id": row.get("id") or f"verdict-{hashlib.sha256(json.dumps(event).encode()).hexdigest()[:20]}"}
+    if when := _when(row):
+        event["time"] = f"{moment(when, day_first):%Y-%m-%dT%H:%M:%SZ}"
+    # A bare number is the row's, and next week's table will use it again.
+    own_id = values.plain(row.get("id")) or "0"
+    digest = hashlib.sha256(json.dumps(event).encode()).hexdigest()[:20]
+    return event | {"id": f"verdict-{digest}" if own_id.isdigit() else own_id}
 
 
 def _ages(row: Mapping[str, str]) -> tuple[int, int] | None:

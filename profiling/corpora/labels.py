@@ -10,7 +10,7 @@ UNKNOWN = {"", "na", "nan", "null", "none", "unknown", "desconocido", "xx", "xxx
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 GENDERS = {
     **dict.fromkeys(("female", "f", "woman", "girl", "mujer", "femenino", "chica"), "female"),
-    **dict.fromkeys(("male", "m", "man", "boy", "h", "hombre", "masculino", "varon", "chico"), "male"),
+    **dict.fromkeys(("male", "m", "man", "boy", "hombre", "masculino", "varon", "chico"), "male"),
 }
 LANGUAGE_NAMES = {"spanish": "es", "espanol": "es", "castellano": "es", "spa": "es"}
 LANGUAGE_NAMES |= {"english": "en", "ingles": "en", "eng": "en"}
@@ -32,8 +32,6 @@ def user_id(value: object) -> str:
 
 def plain(value: object) -> str | None:
     """A label as trimmed text; None for the usual ways of writing that it is not known."""
-    if isinstance(value, list | dict):
-        raise ValueError(f"{quoted(value)} is not a single value")
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = " ".join(UNPRINTABLE.sub(" ", unicodedata.normalize("NFKC", str(value))).split())
@@ -52,6 +50,8 @@ def age(value: object) -> int | None:
 
 def gender(value: object) -> str | None:
     text = plain(value)
+    if text in ("H", "h"):
+        raise ValueError("beside the gender H, an M could be mujer or male; write the words in full")
     return text and GENDERS.get(fold(text), text.casefold())
 
 

@@ -77,11 +77,13 @@ def parse(path: Path) -> Document:
         raise AgewatchError(f"{path} is neither a PAN file (<author>) nor one of the Blog corpus (<Blog>)")
     if not closed:
         raise AgewatchError(f"{path} is cut short, or an element in it is not closed: there is no </author>")
+    if not texts and re.sub(r"<[^<>]*>|\s", "", text):
+        raise AgewatchError(f"{path} has text but no <document> or <conversation> element")
     return Document("author", attributes, list(filter(None, texts)))
 
 
 def _blog_posts(path: Path, text: str) -> list[str]:
-    if not re.search(r"</blog\s*>", text, re.IGNORECASE):
+    if not re.search(r"</blog\s*>|</post>\s*$", text, re.IGNORECASE):
         raise AgewatchError(f"{path} is cut short: there is no </Blog>")
     parts = BLOG_PARTS.split(text)
     posts = (body for closing, body in zip(parts[1::2], parts[2::2], strict=True) if not closing)

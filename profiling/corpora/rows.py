@@ -1,7 +1,7 @@
 """Corpora with a row for each post: JSON Lines, a JSON array, CSV and TSV."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from operator import itemgetter
@@ -46,49 +46,68 @@ class Layout:
         }
 
 
+class _Shape:
+    """Where rows with these column names hold each field."""
+
+    def __init__(self, names: Sequence[str], line: int, layout: Layout) -> None:
+        self.names, self.line = names, line
+        self.fields = tables.locate(names, layout.spellings())
+        if "user_id" not in self.fields:
+            raise ValueError(_missing("user_id", names, layout))
+        self.text_at = self.fields.get("text")
+        self._facts = {field: place for field, place in self.fields.items() if field != "text"}
+        self._kept = tables.locate(names, {column: [column] for column in layout.keep})
+        # Reading labels costs more than all the rest, and an author's rows repeat them.
+        self._key = itemgetter(*[*self._facts.values(), *self._kept.values()])
+        self._known: dict[object, list[str]] = {}
+
+    def texts(self, values: Sequence[Any], roster: Roster) -> list[str]:
+        try:
+            return self._known[self._key(values)]
+        except KeyError:
+            facts, kept = ({name: values[at] for name, at in each.items()} for each in (self._facts, self._kept))
+            return self._known.setdefault(self._key(values), roster.enter(facts, kept))
+        except TypeError:
+            raise ValueError(
+                "an id or a label is a list or an object; name the value inside it, as in --column user_id=user.id"
+            ) from None
+
+
 def read_rows(path: Path, layout: Layout, roster: Roster) -> None:
     source, number = name(path), 0
-    shape: Sequence[str] | None = None
-    unseen = dict(layout.named)
+    shapes: dict[tuple[str, ...], _Shape] = {}
+    shape = None
     try:
-        for number, names, values in _rows(path, layout):  # noqa: B007 (the handler names the line)
-            if names != shape:
-                shape, previous = names, None
-                text_at, facts_of, fields, kept = _plan(names, layout)
-                unseen = {field: column for field, column in unseen.items() if field not in ("text", *fields)}
-            # Reading the labels costs more than the rest, and most rows repeat those of the row before.
-            if (facts := facts_of(values)) != previous:
-                previous = facts
-                texts = roster.enter(
-                    dict(zip(fields, facts, strict=False)), dict(zip(kept, facts[len(fields) :], strict=False))
-                )
-            text = values[text_at]
+        for number, names, values in _rows(path, layout):
+            if shape is None or names != shape.names:
+                shape = shapes.get(key := tuple(names)) or shapes.setdefault(key, _Shape(names, number, layout))
+            texts = shape.texts(values, roster)
+            text = None if shape.text_at is None else values[shape.text_at]
             if type(text) is str and text and not text.isspace():
                 texts.append(text)
             else:
                 texts.extend(_posts(text))
     except ValueError as error:
-        raise AgewatchError(f"{source}, line {number}: {error}") from error
-    if shape is None:
+        raise AgewatchError(f"{source}, line {number}: {error}" if number else f"{source}: {error}") from error
+    _check_columns(source, list(shapes.values()), layout)
+
+
+def _check_columns(source: str, shapes: Sequence[_Shape], layout: Layout) -> None:
+    if not shapes:
         raise AgewatchError(f"{source} holds no posts")
-    for field, column in unseen.items():
-        raise AgewatchError(f"{source} has no column {quoted(column)} for the {field}; it has {_listed(shape)}")
+    # Exporters leave out null fields, so a row may lack its text, as long as no column of its own could hold it.
+    usual = {name for shape in shapes if "text" in shape.fields for name in shape.names}
+    for shape in shapes:
+        if not usual.issuperset(shape.names):
+            raise AgewatchError(f"{source}, line {shape.line}: {_missing('text', shape.names, layout)}")
+    for field in layout.named:
+        if not any(field in shape.fields for shape in shapes):
+            raise AgewatchError(f"{source}: {_missing(field, shapes[0].names, layout)}")
 
 
-def _plan(names: Sequence[str], layout: Layout) -> tuple[int, Callable[[Any], Any], list[str], list[str]]:
-    places = tables.locate(names, layout.spellings())
-    for field in ("user_id", "text"):
-        if field not in places:
-            wanted = quoted(layout.named.get(field, field))
-            raise ValueError(f"no {wanted} among {_listed(names)}; name the right one with --column {field}=NAME")
-    text_at = places.pop("text")
-    kept = tables.locate(names, {column: [column] for column in layout.keep})
-    # The id comes once more at the end, so that the getter gives a tuple even when it is the only fact.
-    return text_at, itemgetter(*[*places.values(), *kept.values(), places["user_id"]]), list(places), list(kept)
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(quoted, names[:12])) or "no columns"
+def _missing(field: str, names: Sequence[str], layout: Layout) -> str:
+    wanted, listed = quoted(layout.named.get(field, field)), ", ".join(map(quoted, names[:12])) or "no columns"
+    return f"there is no {wanted} among {listed}; name the right column with --column {field}=NAME"
 
 
 def _posts(value: object) -> list[str]:
@@ -131,7 +150,8 @@ def _table_rows(source: str, text: Sequence[str], layout: Layout) -> Iterator[Ro
     # A header with only one of the two still counts, so that the message can say which is missing.
     header = tables.find_header(text, user, post) or tables.find_header(text, [*user, *post])
     if header:
-        for number, cells in tables.rows(source, text, header):
+        needed = tables.locate(header.names, {"user_id": user, "text": post}).values()
+        for number, cells in tables.rows(source, text, header, fewest=max(needed, default=0) + 1):
             yield number, header.names, cells
     elif any(map(str.strip, text)):
         raise AgewatchError(

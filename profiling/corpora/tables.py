@@ -65,8 +65,11 @@ def find_header(lines: Iterable[str], *needed: Sequence[str]) -> Header | None:
     return None
 
 
-def rows(source: str, lines: Sequence[str], header: Header) -> Iterator[tuple[int, list[str]]]:
-    """The line number and the trimmed cells of each row that holds anything, as many as the header has."""
+def rows(source: str, lines: Sequence[str], header: Header, fewest: int = 0) -> Iterator[tuple[int, list[str]]]:
+    """The line number and the trimmed cells of each row that holds anything, as many as the header has.
+
+    A row may stop early, but not before its `fewest` cells.
+    """
     body, width = lines[header.line :], len(header.names)
     csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, body))))
     literal = header.separator == "\t" and _quotes_are_text(body, lines[header.line - 1].count("\t"))
@@ -82,10 +85,10 @@ def rows(source: str, lines: Sequence[str], header: Header) -> Iterator[tuple[in
         for row in reader:
             number, start = start, header.line + reader.line_num + 1
             cells = [cell.strip() for cell in row]
-            if any(cells[width:]):
+            if any(cells[width:]) or (len(cells) < fewest and any(cells)):
                 raise AgewatchError(
-                    f"{source}, line {number}: the row has more cells than the header's {width}; "
-                    f"put a value that holds {header.separator!r} in double quotes"
+                    f"{source}, line {number}: the row has {len(cells)} cells and the header {width}; "
+                    f"put a value that holds {header.separator!r} or a line break in double quotes"
                 )
             cells = cells[:width] + [""] * (width - len(cells))
             if any(cells) and cells != header.names:
@@ -93,7 +96,7 @@ def rows(source: str, lines: Sequence[str], header: Header) -> Iterator[tuple[in
                 yield number, cells
     except csv.Error as error:
         raise AgewatchError(
-            f'{source}, line {start}: a quoted value does not close properly ({error}); write a quote inside one as ""'
+            f'{source}, line {start}: a quoted value does not close properly; write a quote inside one as ""'
         ) from error
     if fold(last[1]) in TOTALS and last[1] != before_last:
         raise AgewatchError(f"{source}, line {last[0]}: {quoted(last[1])} looks like a row of totals; remove it")

@@ -1,6 +1,7 @@
 """`agewatch demo`."""
 
 import json
+import sys
 from datetime import UTC, datetime, timedelta
 
 import click
@@ -27,7 +28,7 @@ def demo(events: bool, users: int, seed: int, start: datetime | None) -> None:
     today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     start = start.replace(tzinfo=UTC) if start else today - timedelta(days=network.DAYS)
     if events:
-        out = click.get_binary_stream("stdout")
+        out = sys.stdout.buffer
         out.writelines(
             f"{json.dumps(event, ensure_ascii=False)}\n".encode() for event in network.events(users, seed, start)
         )

@@ -31,7 +31,7 @@ _PAUSES = {"?": "?", ".": ".", "!": ".", ";": ".", "\n": "."}
 _PAUSE_RUN = re.compile(r" [?.,](?: [?.,])+(?= )")
 # Spelled numbers, whose parts the spellings give as "20+" and "1000+".
 _THOUSANDS = re.compile(r"(?<= )2 1000\+ (?:(?:and|y) (?=\d))?(?:(\d\d?)\+? )?")
-_TENS = re.compile(r"(?<= )(\d)0\+ (?:(?:y )?(\d) )?")
+_TENS = re.compile(r"(?<= )(\d)0\+ (?:(?:y )?(\d) |y (un) (?=an))?")
 
 
 def folded(text: str) -> str:
@@ -93,5 +93,5 @@ def line(book: Phrasebook, tokens: Sequence[Token], standards: Sequence[str], te
     joined = " ".join([" .", *atoms(book, outside_quotation_marks(own_words("".join(pieces)))), ". "])
     if "0+" in joined:
         joined = _THOUSANDS.sub(lambda found: f"{2000 + int(found[1] or 0)} ", joined)
-        joined = _TENS.sub(lambda found: f"{found[1]}{found[2] or 0} ", joined)
+        joined = _TENS.sub(lambda found: f"{found[1]}{found[2] or int(bool(found[3]))} ", joined)
     return _PAUSE_RUN.sub(lambda run: " " + next(sign for sign in "?.," if sign in run[0]), joined)

@@ -5,7 +5,7 @@ Label sets are closed: a value that is not listed here is never exported, so no 
 
 import itertools
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -19,13 +19,13 @@ from prometheus_client import (
     generate_latest,
 )
 
+from agewatch.daemon.alerts import KINDS, STATUSES
+from agewatch.daemon.events import REASONS, TYPES
 from agewatch.daemon.tally import Series, Tally
 
 log = logging.getLogger(__name__)
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
-KINDS = ("under_minimum_age", "older_than_declared", "contact_with_minors", "author_changed", "random_sample")
-REASONS = ("json",)
 HEADS = ("young", "old")
 
 
@@ -48,12 +48,7 @@ class Metric:
 
 
 CATALOGUE = (
-    Metric(
-        "events",
-        "counter",
-        "Valid events whose effect is committed.",
-        {"type": ("post", "profile", "label", "retract", "signal", "erase")},
-    ),
+    Metric("events", "counter", "Valid events whose effect is committed.", {"type": TYPES}),
     Metric(
         "ignored",
         "counter",
@@ -86,7 +81,7 @@ CATALOGUE = (
         "Assessments that gave no opinion on style.",
         {"reason": ("too_little_evidence", "no_model")},
     ),
-    Metric("alerts", "counter", "Alerts committed.", {"kind": KINDS, "status": ("open", "updated", "withdrawn")}),
+    Metric("alerts", "counter", "Alerts committed.", {"kind": KINDS, "status": STATUSES}),
     Metric("cases_waiting", "gauge", "Cases in the backlog, waiting for budget. From the desk.", {"kind": KINDS}),
     Metric("cases_expired", "counter", "Cases that expired unreviewed.", {"stage": ("waiting", "open")}),
     Metric("users_expired", "counter", "Users forgotten for being idle."),
@@ -112,21 +107,30 @@ CATALOGUE = (
     ),
     Metric("estimated_recall", "gauge", "Recall, as estimated from labels on the blind sample. From the desk."),
 )
-BY_NAME = {metric.name: metric for metric in CATALOGUE}
+FORWARDER = (
+    Metric(
+        "forwarded",
+        "counter",
+        "Attempts to deliver an alert, and records passed over.",
+        {"outcome": ("delivered", "failed", "skipped", "unreadable")},
+    ),
+    Metric("forward_pending", "gauge", "Alerts that were read and that the receiver has not yet taken."),
+)
 
 
 class Metrics:
-    """One worker's registry. Counters and histograms start at zero; a gauge is absent until it is first set."""
+    """One process's registry. Counters and histograms start at zero; a gauge is absent until it is first set."""
 
-    def __init__(self) -> None:
+    def __init__(self, catalogue: Sequence[Metric] = CATALOGUE) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = CollectorRegistry()
         ProcessCollector(registry=self._registry)
+        self._catalogue = {metric.name: metric for metric in catalogue}
         self._counters: dict[Series, Counter] = {}
         self._histograms: dict[Series, Histogram] = {}
         self._gauges: dict[str, Gauge] = {}
         self._reported: set[str] = set()
-        for metric in CATALOGUE:
+        for metric in catalogue:
             names = metric.exported, metric.help, list(metric.labels)
             every = [dict(zip(metric.labels, row, strict=True)) for row in itertools.product(*metric.labels.values())]
             if metric.kind == "counter":
@@ -159,7 +163,7 @@ class Metrics:
         return generate_latest(self._registry)
 
     def _set(self, name: str, labels: dict[str, str], level: float) -> None:
-        metric = BY_NAME.get(name)
+        metric = self._catalogue.get(name)
         if metric is None or metric.kind not in ("gauge", "info") or not metric.allows(labels):
             self._report(name)
             return

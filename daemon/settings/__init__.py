@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ConfigDict, ValidationError
 
 from agewatch.daemon.settings.engine import EngineSettings
+from agewatch.daemon.settings.forward import ForwardSettings
 from agewatch.daemon.settings.kafka import KafkaSettings
 from agewatch.daemon.settings.service import ServiceSettings
 from agewatch.daemon.settings.sources import CONFIG_VARIABLE, Given, from_environment, from_file
@@ -15,7 +16,7 @@ from agewatch.profiling.errors import AgewatchError
 __all__ = ["Settings", "load"]
 
 
-class Settings(EngineSettings, KafkaSettings, ServiceSettings):
+class Settings(EngineSettings, KafkaSettings, ServiceSettings, ForwardSettings):
     """The settings of agewatch. Each can be a key of the TOML file or an AGEWATCH_* variable."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)

@@ -1,0 +1,41 @@
+"""Receivers of alerts. A sink is a module here whose `connect(settings)` returns a Sink, with its name in SINKS."""
+
+import importlib
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from agewatch.profiling.errors import AgewatchError
+
+if TYPE_CHECKING:
+    from agewatch.daemon.alerts import Alert
+    from agewatch.daemon.settings import Settings
+
+SINKS = ("webhook", "osprey", "coop")
+
+Value = TypeVar("Value")
+
+
+class Undelivered(Exception):
+    """The receiver did not confirm an alert. The message holds nothing about the user, and no secret."""
+
+    def __init__(self, cause: str, retry_after: float = 0) -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
+
+
+class Sink(Protocol):
+    def deliver(self, alert: "Alert") -> None:
+        """Block until the receiver has confirmed the alert, or raise Undelivered. May be called again with it."""
+
+    def close(self) -> None: ...
+
+
+def connect(name: str, settings: "Settings") -> Sink:
+    """Raises AgewatchError when a setting that this sink needs is missing or wrong."""
+    sink: Sink = importlib.import_module(f"{__name__}.{name}").connect(settings)
+    return sink
+
+
+def required(name: str, value: Value | None) -> Value:
+    if not value:
+        raise AgewatchError(f"setting {name!r} has no default; put it in the settings file or AGEWATCH_{name.upper()}")
+    return value

@@ -1,0 +1,58 @@
+"""The state folder, and the model and lexicons that the settings name."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from agewatch.daemon.doctor import Check
+from agewatch.daemon.store import MANIFEST, REPLAY, StateFolder
+
+LOW_DISK_BYTES = 1 << 30
+
+
+def check_state(path: Path | None) -> Iterator[Check]:
+    if path is None:
+        yield Check("warn", "state", "not set, and `run` needs it; give --state DIR")
+        return
+    nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
+    if not nearest.is_dir():
+        yield Check("fail", "state", f"{nearest} is a file; name a folder")
+        return
+    if not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
+        yield Check("fail", "state", f"this user may not write to {nearest}; change its owner, or name another")
+        return
+    held = "holds no state yet"
+    if (path / MANIFEST).exists():
+        origin = StateFolder.inspect(path).origin
+        held = f"holds the state of {origin}"
+        if origin == REPLAY:
+            yield Check("warn", "state", f"{path} belongs to `replay`; give `run` a folder of its own")
+        if path.stat().st_mode & 0o077:
+            yield Check("warn", "state", f"other users can look into {path}; run chmod 700 on it")
+    free = shutil.disk_usage(nearest).free
+    # Scrubbing an erased user rewrites a file, through a log of the same size.
+    needed = max(LOW_DISK_BYTES, 2 * max((file.stat().st_size for file in path.glob("*.sqlite")), default=0))
+    if free < needed:
+        yield Check("warn", "state", f"only {free / 1e9:.1f} GB are free; make room for {needed / 1e9:.1f} GB")
+    else:
+        yield Check("ok", "state", f"{path} {held}; {free / 1e9:.0f} GB free")
+
+
+def check_model(path: Path | None) -> Iterator[Check]:
+    if path:
+        from agewatch.profiling import Model
+
+        model = Model.load(path)
+        if model.for_daemon:
+            yield Check("ok", "model", f"version {model.version}")
+        else:
+            yield Check("fail", "model", "it is for offline use; train one on ages in years, with no other option")
+
+
+def check_lexicons(paths: Sequence[Path]) -> Iterator[Check]:
+    if paths:
+        from agewatch.profiling.text.normaliser import Normaliser
+
+        Normaliser(paths)
+        yield Check("ok", "lexicons", f"{len(paths)} read")

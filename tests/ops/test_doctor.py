@@ -1,0 +1,94 @@
+import json
+import time
+from contextlib import closing
+
+import pytest
+from click.testing import CliRunner
+
+from agewatch.daemon.cli import main
+from agewatch.daemon.doctor.cluster import topic_faults
+from agewatch.daemon.doctor.records import check_records
+from agewatch.daemon.kafka import clients
+from agewatch.daemon.kafka.topics import Found, Topics
+from agewatch.daemon.settings import Settings
+from agewatch.daemon.store import StateFolder
+from tests.kafka.broker import free_ports
+
+RECORD = json.dumps({"id": 1, "author": {"id": "alice"}, "body": "my diary", "at": "2026-03-04T10:00:00Z"})
+MAPPING = "user_id=author.id,text=body,time=at"
+
+
+def doctor(*arguments, input=None, **settings):
+    variables = {f"AGEWATCH_{name.upper()}": str(value) for name, value in settings.items()}
+    result = CliRunner().invoke(main, ["doctor", *arguments], input, variables, catch_exceptions=False)
+    assert "alice" not in result.output
+    assert "diary" not in result.output
+    return result.exit_code, result.output
+
+
+def test_the_operators_own_records_fail_until_they_are_mapped(kafka_settings, tmp_path):
+    with closing(clients.producer(kafka_settings)) as producer:
+        producer.send(f"{kafka_settings.prefix}.posts", RECORD.encode()).get(300)
+    given = {"bootstrap": kafka_settings.bootstrap, "prefix": kafka_settings.prefix, "state": tmp_path}
+    status, output = doctor(**given)
+    assert status == 1
+    assert 'as user_id = "PATH"; these records have id, author.id, body, at' in output
+    status, output = doctor(**given, fields=MAPPING)
+    assert status == 0
+    assert "1 of 1 records are valid events: 1 post" in output
+    assert "fail" not in output
+
+
+def test_missing_topics_and_one_made_by_hand_are_named_with_their_fixes(broker):
+    prefix = f"doctor-{time.time_ns()}"
+    with clients.admin(Settings(bootstrap=broker.bootstrap)) as admin:
+        admin.create_topics({f"{prefix}.state": {"num_partitions": 1, "replication_factor": 1}})
+        admin.wait_for_topics([f"{prefix}.state"], 300_000)
+    status, output = doctor(bootstrap=broker.bootstrap, prefix=prefix, inputs=f"{prefix}-own")
+    assert status == 1
+    assert f"fail  {prefix}.alerts: no such topic; run `agewatch topics create`" in output
+    assert f"fail  {prefix}-own: no such topic; check the setting inputs" in output
+    assert f"--topic {prefix}.state --add-config cleanup.policy=compact" in output
+    assert "fail  shards" in output
+
+
+@pytest.mark.parametrize(
+    ("topic", "changed", "verdicts"),
+    [
+        ("alerts", {}, []),
+        ("alerts", {"retention.ms": "-1"}, ["warn"]),
+        ("alerts", {"retention.ms": "3600000"}, []),
+        ("alerts", {"min.insync.replicas": "2"}, ["fail"]),
+        ("parcels", {"retention.ms": "3600000"}, ["fail"]),
+        ("parcels", {"retention.bytes": "1000"}, ["warn"]),
+        ("state", {"cleanup.policy": "compact,delete"}, ["fail"]),
+        ("state", {"max.message.bytes": "100000"}, ["fail"]),
+    ],
+)
+def test_a_topic_setting_that_loses_data_fails_and_one_that_keeps_it_warns(topic, changed, verdicts):
+    wanted = next(each for each in Topics(Settings()).wanted() if each.name == f"agewatch.{topic}")
+    checks = topic_faults(wanted, Found("id", 1, 1), {**wanted.configs, **changed}, brokers=1)
+    assert [check.verdict for check in checks] == verdicts
+
+
+def test_every_fault_is_reported_in_one_run(tmp_path):
+    (tmp_path / "file").write_text("not a model")
+    closed = f"127.0.0.1:{next(free_ports())}"
+    status, output = doctor(bootstrap=closed, state=tmp_path / "file/state", model=tmp_path / "file")
+    assert status == 1
+    assert [line.split(":")[0] for line in output.splitlines()[:3]] == ["fail  model", "fail  state", "fail  kafka"]
+
+
+def test_a_sample_needs_no_broker_and_the_state_may_be_in_use(tmp_path):
+    with closing(StateFolder(tmp_path, shards=1, origin="a cluster")):
+        tmp_path.chmod(0o755)
+        status, output = doctor("--sample", "-", input=RECORD, fields="user_id=author.id,text=body", state=tmp_path)
+    assert status == 0
+    assert "no record has a time" in output
+    assert "chmod 700" in output
+
+
+def test_a_few_bad_records_only_warn():
+    good = json.dumps({"user_id": 1, "id": 1, "text": "hi", "time": time.time()}).encode()
+    checks = check_records("posts", [(good, 0)] * 200 + [(b"{", 0)], {}, time.time())
+    assert [check.verdict for check in checks] == ["ok", "warn"]

@@ -26,10 +26,10 @@ CAUSES = {
     "CERTIFICATE_VERIFY_FAILED": "the broker's TLS certificate is not trusted; check ssl_cafile",
     "ALERT_": "the broker refused the TLS handshake; check the client certificate, ssl_certfile",
     "Handshake failed": "the TLS handshake failed; check that this port speaks TLS, and ssl_certfile",
-    "refused": "the connection was refused; check the address, and that the broker is running",
+    "ECONNREFUSED": "the connection was refused; check the address, and that the broker is running",
     "DNS": "the host name is unknown",
     "Timeout": f"no answer within {CONNECT_SECONDS} s; check the address and security_protocol",
-    "unreachable": "there is no route to the host",
+    "UNREACH": "there is no route to the host",
 }
 HUNG_UP = "the connection was closed; check that this is a Kafka port, and its security_protocol and ssl_certfile"
 

@@ -3,6 +3,7 @@
 tests/kafka/test_defences.py shows each defect against a real broker, so a release that mends one is noticed.
 """
 
+import ssl
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -12,9 +13,11 @@ from kafka.cluster import ClusterMetadata
 from kafka.consumer.fetcher import Fetcher
 from kafka.errors import KafkaConnectionError, KafkaTimeoutError
 from kafka.net.compat import KafkaNetClient
+from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.protocol.metadata import MetadataRequest
 
 RECONNECT_PAUSE_SECONDS = 0.05
+RECEIVE_BYTES = 1 << 16
 
 LIBRARY_AWAIT_READY = KafkaNetClient.await_ready
 LIBRARY_IS_ABORT_MARKER = Fetcher.PartitionRecords._contains_abort_marker
@@ -24,6 +27,7 @@ def apply() -> None:
     """Patch the library, for every client of this process."""
     KafkaNetClient.await_ready = _await_ready
     Fetcher.PartitionRecords._contains_abort_marker = _is_abort_marker
+    KafkaTCPTransport._sock_recv = KafkaSSLTransport._sock_recv = _receive
     # The clients accept this setting and never pass it on. A topic made by a mere look would not be compacted.
     ClusterMetadata.DEFAULT_CONFIG["allow_auto_create_topics"] = False
 
@@ -42,6 +46,20 @@ def _is_abort_marker(_: Any, batch: Any) -> bool:
     return bool(batch.is_control_batch and batch.records_count and next(batch).abort)
 
 
+def _receive(transport: KafkaTCPTransport) -> tuple[bytes, KafkaConnectionError | None]:
+    """The library throws away an answer that the end of the connection follows closely, as a refused login's is."""
+    chunks, failure = [], None
+    try:
+        while chunk := transport._sock.recv(RECEIVE_BYTES):
+            chunks.append(chunk)
+        failure = KafkaConnectionError("socket disconnected")
+    except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+        pass
+    except OSError as error:
+        failure = KafkaConnectionError(error)
+    return b"".join(chunks), None if chunks else failure  # the next read meets the end again
+
+
 class Assignment(NamedTuple):
     """What the group gave this member, and the proof of that: a copy of the group metadata taken at the time.
 
@@ -53,12 +71,17 @@ class Assignment(NamedTuple):
 
 
 class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Subscribes a consumer. `current` is None during a rebalance, and a new object after each."""
+    """Subscribes a consumer. `current` is None during a rebalance, and a new object after each.
 
-    def __init__(self, consumer: KafkaConsumer, topics: Iterable[str]) -> None:
+    Partitions arrive paused and at offset 0: the caller seeks and resumes when it is ready for them.
+    """
+
+    def __init__(self, consumer: KafkaConsumer, topics: list[str]) -> None:
         self.current: Assignment | None = None
         self._consumer = consumer
-        consumer.subscribe(list(topics), listener=self)
+        consumer.subscribe(topics, listener=self)
+        for topic in topics:  # or the first assignment is made without knowing of any partition
+            consumer.partitions_for_topic(topic)
 
     def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         self.current = None
@@ -68,7 +91,11 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     on_partitions_lost = on_partitions_revoked
 
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        self.current = Assignment(frozenset(assigned), self._consumer.group_metadata())
+        partitions = frozenset(assigned)
+        self._consumer.pause(*partitions)
+        for partition in partitions:
+            self._consumer.seek(partition, 0)
+        self.current = Assignment(partitions, self._consumer.group_metadata())
 
 
 def commit(

@@ -50,3 +50,28 @@ def kafka_settings(broker):
     settings = Settings(bootstrap=broker.bootstrap, prefix=f"test-{uuid.uuid4().hex[:8]}")
     topics.create(settings, shards=2)
     return settings
+
+
+@pytest.fixture
+def deployment(kafka_settings):
+    from tests.kafka.workers import Deployment
+
+    with Deployment(kafka_settings) as made:
+        yield made
+
+
+@pytest.fixture
+def new_topic(kafka_settings):
+    """Makes a topic with these settings, and returns its first partition."""
+    from kafka import TopicPartition
+
+    from agewatch.daemon.kafka import clients
+
+    def make(partitions=1, configs=None):
+        name = f"Test_{uuid.uuid4().hex[:8]}"
+        with clients.admin(kafka_settings) as admin:
+            admin.create_topics({name: {"num_partitions": partitions, "configs": configs or {}}})
+            admin.wait_for_topics([name], 60_000)
+        return TopicPartition(name, 0)
+
+    return make

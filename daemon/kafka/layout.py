@@ -1,0 +1,74 @@
+"""Where each part of the state lives in Kafka, and the note that committed offsets carry about it."""
+
+import logging
+from dataclasses import dataclass, field
+from typing import Self
+
+from kafka import TopicPartition
+
+from agewatch.daemon.kafka import clients, topics
+from agewatch.daemon.settings.kafka import KafkaSettings
+from agewatch.daemon.store import DESK, SHELF
+from agewatch.profiling.errors import AgewatchError
+
+log = logging.getLogger(__name__)
+
+NOTE_VERSION = 1
+
+
+class Gap(AgewatchError):
+    """Kafka has lost something that the state depends on."""
+
+    def raise_unless(self, accepted: bool) -> None:
+        if not accepted:
+            raise Gap(f"{self}; to go on with what is left, start once with accept_gaps = true")
+        log.error("%s; going on, as accept_gaps is set", self)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The worker that is assigned a part's partition of the parcel topic owns that part."""
+
+    topics: topics.Topics = field(compare=False)
+    shards: int
+    origin: str  # changes when the cluster is another, or the changelog was deleted and made again
+
+    @classmethod
+    def discover(cls, settings: KafkaSettings) -> Self:
+        """Raises AgewatchError unless every topic that a worker needs is there and safe to use."""
+        names = topics.Topics(settings)
+        with clients.admin(settings) as admin, clients.explained("look at the topics"):
+            found = topics.require(admin, [*names.inputs, names.alerts, names.dead_letters, names.parcels, names.state])
+            policy = topics.configs(admin, names.state).get("cleanup.policy", "compact")
+            cluster = admin.describe_cluster()["cluster_id"]
+        if policy != "compact":
+            raise AgewatchError(f"{names.state} would lose state with cleanup.policy={policy}; set it to compact")
+        return cls(names, names.shards(found) or 0, f"{cluster}/{names.state}/{found[names.state].id}")
+
+    def parcels(self, part: int) -> TopicPartition:
+        return TopicPartition(self.topics.parcels, part - DESK)
+
+    def changelog(self, part: int) -> TopicPartition:
+        return TopicPartition(self.topics.state, part - SHELF)
+
+    def part(self, partition: TopicPartition) -> int | None:
+        """The part whose parcels these are; None for an input."""
+        return partition.partition + DESK if partition.topic == self.topics.parcels else None
+
+    def note(self, position: int) -> str:
+        """Committed with a part's parcel offset, so that a changelog that has lost its end can be told."""
+        return f"{NOTE_VERSION} {self.shards} {position}"
+
+    def noted_position(self, note: str | None) -> int:
+        if not note:
+            return 0
+        version, *fields = note.split()
+        if version != str(NOTE_VERSION):
+            raise AgewatchError(f"the offsets of group {self.topics.group} are from a newer agewatch; upgrade this one")
+        shards, position = map(int, fields)
+        if shards != self.shards:
+            raise AgewatchError(
+                f"partitions were added to {self.topics.state}, whose state is laid out for {shards} shards; "
+                "the number of shards cannot change, so start afresh under another prefix"
+            )
+        return position

@@ -1,0 +1,118 @@
+"""Sends records a batch at a time, and confirms every one.
+
+`KafkaProducer.send` spends most of its time on checks and a future for each record. This encodes whole batches and
+queues them inside the producer, through private names, which leaves sequence numbers, retries and transactions to it.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from kafka import KafkaProducer, TopicPartition
+from kafka.errors import KafkaTimeoutError
+from kafka.partitioner.default import murmur2
+from kafka.producer.producer_batch import ProducerBatch
+from kafka.record.memory_records import MemoryRecordsBuilder
+
+BATCH_BYTES = 512 << 10  # well under a broker's default limit of 1 MiB
+RECORD_FORMAT = 2
+
+Headers = Sequence[tuple[str, bytes]]
+
+
+class Outbox:
+    """After an error, the records not yet confirmed may or may not have arrived. Use neither it nor its producer."""
+
+    def __init__(self, producer: KafkaProducer) -> None:
+        self._producer = producer
+        self._records: defaultdict[TopicPartition, list[bytes]] = defaultdict(list)
+        self._sizes: defaultdict[TopicPartition, int] = defaultdict(int)
+        self._answers: SimpleQueue[tuple[TopicPartition, int, Any]] = SimpleQueue()
+        self._unconfirmed = 0
+        producer._sender._can_split = lambda *_: False  # the halves of a batch that is too large would answer nobody
+
+    def partitions(self, topic: str) -> list[TopicPartition]:
+        """Call before the first record of each topic."""
+        return [TopicPartition(topic, number) for number in sorted(self._producer.partitions_for(topic))]
+
+    def add(self, partition: TopicPartition, key: bytes | None, value: bytes | None, headers: Headers = ()) -> None:
+        tail = (
+            b"".join([_varint(len(headers)), *(_sized(k.encode()) + _sized(v) for k, v in headers)])
+            if headers
+            else b"\0"
+        )
+        fields = b"".join((_sized(key), _sized(value), tail))
+        if self._sizes[partition] + len(fields) > BATCH_BYTES and partition in self._records:
+            self._queue(partition)
+            self._producer._sender.wakeup()
+        records = self._records[partition]
+        offset = _varint(len(records))
+        # The two zeros are the attributes and the time since the batch's first record.
+        records.append(b"".join((_varint(2 + len(offset) + len(fields)), b"\0\0", offset, fields)))
+        self._sizes[partition] += len(records[-1])
+
+    def confirm(self, deadline: float) -> dict[TopicPartition, int]:
+        """Send the rest, and wait for all. Returns the offset after the last record of each partition written."""
+        for partition in list(self._records):
+            self._queue(partition)
+        self._producer._sender.wakeup()
+        ends = {}
+        while self._unconfirmed:
+            try:
+                partition, count, (first_offset, _, failure) = self._answers.get(
+                    timeout=max(0.0, deadline - time.monotonic())
+                )
+            except Empty:
+                raise KafkaTimeoutError("the brokers did not confirm the records in time") from None
+            if failure:
+                raise failure(0)
+            self._unconfirmed -= 1
+            ends[partition] = first_offset + count
+        return ends
+
+    def _queue(self, partition: TopicPartition) -> None:
+        records = self._records.pop(partition)
+        del self._sizes[partition]
+        count, producer = len(records), self._producer
+        memory = MemoryRecordsBuilder(RECORD_FORMAT, producer.config["compression_attrs"], batch_size=0)
+        memory.skip(count)
+        builder = memory._builder
+        builder._buffer += b"".join(records)
+        builder._num_records, builder._last_offset = count, count - 1
+        builder._first_timestamp = builder._max_timestamp = int(time.time() * 1000)
+        batch = ProducerBatch(partition, memory)
+        batch.produce_future.add_callback(lambda answer: self._answers.put((partition, count, answer)))
+        if producer.config["transactional_id"]:
+            producer._transaction_manager.maybe_add_partition_to_transaction(partition)
+        accumulator = producer._accumulator
+        with accumulator._tp_lock(partition):
+            accumulator._incomplete.add(batch)
+            accumulator._batches[partition].append(batch)
+        self._unconfirmed += 1
+
+
+def by_key(partitions: Sequence[TopicPartition], key: bytes) -> TopicPartition:
+    """The partition that Kafka's Java producer would choose."""
+    return partitions[_hash(key) % len(partitions)]
+
+
+@lru_cache(1 << 17)
+def _hash(key: bytes) -> int:
+    return int(murmur2(key)) & 0x7FFFFFFF
+
+
+def _sized(data: bytes | None) -> bytes:
+    return _varint(-1) if data is None else _varint(len(data)) + data
+
+
+@lru_cache(1 << 15)
+def _varint(number: int) -> bytes:
+    """Zigzag, then seven bits a byte from the lowest."""
+    rest, encoded = (number << 1) ^ (number >> 63), bytearray()
+    while rest > 0x7F:
+        encoded.append(rest & 0x7F | 0x80)
+        rest >>= 7
+    return bytes([*encoded, rest])

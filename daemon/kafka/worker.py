@@ -1,0 +1,129 @@
+"""A worker's life: it connects, works, starts over after trouble that may pass, and says whether it is healthy."""
+
+import hashlib
+import logging
+import socket
+import time
+from contextlib import closing
+from pathlib import Path
+
+from kafka.errors import KafkaError
+
+from agewatch.daemon.kafka import clients
+from agewatch.daemon.kafka.holdings import Holdings
+from agewatch.daemon.kafka.layout import Layout
+from agewatch.daemon.kafka.session import Session
+from agewatch.daemon.metrics import Metrics
+from agewatch.daemon.settings import Settings
+from agewatch.daemon.store import StoreError
+from agewatch.daemon.tally import Tally
+from agewatch.profiling.errors import AgewatchError
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 1.0
+FOLDER_CHECK_SECONDS = 1.0
+RECONNECT_SHARE = 2 / 3  # of stall_timeout: new clients get their chance before health fails
+# Errors that no retry mends. The library often wraps them, so only their names are left.
+LASTING = (
+    "AuthorizationFailed",
+    "IncompatibleBrokerVersion",
+    "InconsistentGroupProtocol",
+    "InvalidSessionTimeout",
+    "InvalidTransactionTimeout",
+    "MessageSizeTooLarge",
+    "UnsupportedVersion",
+)
+
+
+class Worker:
+    """`stop`, `is_healthy` and `is_ready` may be called from any thread or signal handler."""
+
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+        if settings.state is None:
+            raise AgewatchError("no state folder is set; give --state DIR or set AGEWATCH_STATE")
+        self._settings, self._path, self._metrics = settings, settings.state, metrics
+        self._stopping = False
+        self._session: Session | None = None
+        self._name = ""
+        self._has_connected = False
+        self._progressed = time.monotonic()
+
+    def is_healthy(self) -> bool:
+        return time.monotonic() - self._progressed < self._settings.stall_timeout
+
+    def is_ready(self) -> bool:
+        session = self._session
+        return session is not None and session.is_ready and self.is_healthy()
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def run(self) -> None:
+        """Work until stopped. Raises AgewatchError if Kafka cannot be used at first, and for trouble that will last."""
+        layout = Layout.discover(self._settings)
+        while not self._stopping:
+            holdings = Holdings(self._settings, self._path, layout)
+            try:
+                with closing(holdings):
+                    self._name = self._name or _name(self._settings.prefix, self._path)
+                    while not self._stopping and not holdings.is_deleted():
+                        self._connect_and_work(layout, holdings)
+            except (StoreError, OSError):
+                if not holdings.is_deleted():
+                    raise
+            if not self._stopping:
+                log.warning("files of the state folder were deleted; restoring them from Kafka")
+                time.sleep(RETRY_SECONDS)  # whoever is deleting them may not have finished
+        log.info("stopped")
+
+    def _connect_and_work(self, layout: Layout, holdings: Holdings) -> None:
+        try:
+            if self._has_connected and Layout.discover(self._settings) != layout:
+                raise AgewatchError(f"{layout.topics.state} was replaced or given more partitions while in use")
+            with closing(Session(self._settings, layout, self._name, holdings, self._metrics.record)) as self._session:
+                self._has_connected = True
+                self._work(self._session, holdings)
+        except (KafkaError, clients.Unreachable) as error:
+            self._note(error)
+            time.sleep(RETRY_SECONDS)
+            holdings.forget_uncommitted()
+        finally:
+            self._session = None
+
+    def _work(self, session: Session, holdings: Holdings) -> None:
+        connected = checked = time.monotonic()
+        while not self._stopping:
+            try:
+                if session.turn():
+                    self._progressed = time.monotonic()
+            except KafkaError as error:
+                self._note(error)
+                aborted = Tally()
+                aborted.count("transactions", outcome="aborted")
+                self._metrics.record(aborted)
+                session.recover()
+                time.sleep(RETRY_SECONDS)
+            now = time.monotonic()
+            if (stalled := now - max(connected, self._progressed)) > RECONNECT_SHARE * self._settings.stall_timeout:
+                log.warning("no progress for %.0f s; connecting to Kafka afresh", stalled)
+                return
+            if now - checked > FOLDER_CHECK_SECONDS:
+                checked = now
+                if holdings.is_deleted():
+                    return
+        session.save()
+
+    def _note(self, error: Exception) -> None:
+        """Log trouble that may pass, and raise any other."""
+        cause = clients.described(error)
+        if not self._has_connected or any(name in cause for name in LASTING):
+            raise AgewatchError(cause if isinstance(error, AgewatchError) else f"cannot use Kafka: {cause}") from error
+        log.warning("going back to the last commit: %s", cause)
+
+
+def _name(prefix: str, folder: Path) -> str:
+    """The same after a restart, so that it ends the transaction that a crash left open, and unlike any other's."""
+    found = folder.stat()
+    identity = f"{socket.gethostname()} {folder.resolve()!r} {found.st_dev} {found.st_ino}"
+    return f"{prefix}.{hashlib.sha256(identity.encode()).hexdigest()[:12]}"

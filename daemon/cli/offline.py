@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from agewatch.daemon.cli.options import Command, config_option
+from agewatch.profiling import recipes
 from agewatch.profiling.errors import AgewatchError
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def corpus_options(command: Command) -> Command:
 @click.option("--out", metavar="MODEL", required=True, type=FILE, help="Where to write the model.")
 @click.option(
     "--recipe",
-    type=click.Choice(["default", "sgd-text", "style-forest", "graph-forest"], case_sensitive=False),
+    type=click.Choice(recipes.RECIPES, case_sensitive=False),
     help="The daemon's own method, or one of the papers'.  [default: default]",
 )
 @click.option("--gender", is_flag=True, help="Learn gender too. The daemon refuses such a model.")
@@ -91,7 +92,6 @@ def train(
     Ages in years train the three bands (under_14, 14_17, adult); age_group labels train those groups as given.
     The model file holds hashed words of the corpus, so only its owner can read it.
     """
-    from agewatch.profiling import recipes
     from agewatch.profiling.corpora.training_set import usable
 
     _check_output(out, given["corpus"])
@@ -226,10 +226,13 @@ def _model(path: Path, lexicons: Sequence[Path]) -> Predictor:
 
 
 def _check_output(path: Path, others: Sequence[Path]) -> None:
-    """Before the long work, not after it."""
+    """Before the long work, not after it. `others` may hold corpus folders."""
+    from agewatch.profiling.corpora.reading import files
+
     if not os.access(path.parent, os.W_OK) and str(path) != "-":
         raise AgewatchError(f"cannot write {path}: the folder {path.parent} is missing or read-only")
-    if any(path.resolve() == other.resolve() for other in others):
+    inputs = (file for other in others for file in (files([other]) if other.is_dir() else [other]))
+    if path.resolve() in map(Path.resolve, inputs):
         raise AgewatchError(f"{path} is given twice, and writing it would destroy it; choose another name")
 
 

@@ -5,6 +5,7 @@ closing word may come. A token's marks name the pairs that it opens in their low
 in the bits above, so that the test can run on arrays.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -18,10 +19,11 @@ REACH = 4  # the most tokens from an opening word to its closing word
 CLOSES = 31  # marks then fit a signed 64-bit integer; with more pairs, some share a bit
 AGES = range(6, 96)  # what somebody who writes posts could seriously claim
 
+_NO_WORD = re.compile(r"^[@#]\w|^\d+[ap]m$|\w\w[.:]\w*/")  # handles, hashtags, times of day and links
 _NUMBERS = {
     "#": [*map(str, AGES), *(f"{tens}0+" for tens in range(2, 10))],
     "#º": [f"{number}º" for number in range(1, AGES.stop)],
-    "####": [*map(str, range(1925, 2100)), "1000+", *(f"0{digit}" for digit in range(10))],
+    "####": [*map(str, range(1925, 2100)), "1000+", *(f"{year % 100:02}" for year in range(96, 110))],
 }
 
 
@@ -63,6 +65,8 @@ def marks(typed: str, standard: str, lang: str = "") -> int:
         and (lower + standard).isalpha()
         and tables.known.isdisjoint((lower, standard))
     ):
+        return 0
+    if _NO_WORD.search(lower):
         return 0
     found = 0
     for book, words in tables.words.items():

@@ -65,7 +65,7 @@ def derived(word: str, words: set[str], infinitives: set[str], verbs: set[str]) 
             return two_pronouns == (verb != bare) or verb in infinitives - {bare}
         if verb != bare and bare in verbs:
             return True
-    if parts := re.fullmatch(r"(.{3,}?)(?:e?c)?(?:it|ill|ísim)[oa]s?", word):
+    if parts := re.fullmatch(r"(.{3,}?)(?:e?c)?(?:(?:it|ill|ísim)[oa]s?|ín)", word):
         stem = re.sub("gu$", "g", re.sub("qu$", "c", parts[1]))
         return any(stem + ending in words for ending in ("", "o", "a", "e")) and word[len(stem) - 1 :][:2] != "gi"
     return word.endswith("mente") and word[:-5] in words
@@ -168,13 +168,22 @@ def main(scowl: Path) -> None:
     zipf = {lang: frequencies(lang) for lang in LANGUAGES}
     write_languages(zipf)
     english = scowl_lists(scowl, "-words", "-contractions") | set(contractions("en"))
+    english |= set(map(unaccented, english))
     capitalised = {name.lower(): name for name in sorted(scowl_lists(scowl, "-upper", "-proper-names"))}
-    write_dictionary("en", english, capitalised | proper_names("en", zipf["en"]), zipf["en"])
+    capitalised |= proper_names("en", zipf["en"])
+    write_dictionary("en", english, capitalised, zipf["en"])
     loans = {word for word in english if zipf["en"].get(word, 0) > max(zipf["es"].get(word, 0) + 1, COMMON)}
     spanish = spanish_words(zipf["es"]) - loans
-    names = {word: name for word, name in proper_names("es", zipf["es"]).items() if word not in loans}
+    names = {word: name for word, name in proper_names("es", zipf["es"]).items() if word not in english}
+    # Martin and Simon are names in their own right, beside Martín and Simón.
+    usual = commonest_spellings(zipf["es"], zipf["es"])
+    names |= {
+        word: name
+        for word, name in capitalised.items()
+        if word not in english and zipf["es"].get(word, 0) > max(COMMON, zipf["es"].get(usual.get(word, ""), 9) - 0.4)
+    }
     # English words in Spanish posts are meant as typed, and any common noun takes a diminutive.
-    borrowed = {word: value - 1.5 for word, value in zipf["en"].items() if value > COMMON}
+    borrowed = {word: value - 1 for word, value in zipf["en"].items() if value > COMMON and word in english}
     small = {
         form: max(UNSEEN + 0.1, min(zipf["es"][word], 5) - 2.5)
         for word in sorted(spanish)

@@ -52,7 +52,7 @@ def _shown(token: Token, standard: str) -> list[str]:
 def in_context(
     tokens: Sequence[Token], places: Sequence[Place], standards: Sequence[str], lang: str
 ) -> Iterator[tuple[int, str]]:
-    """The index and the meaning of each token that its neighbours settle. resources/en/contexts.tsv has the notation."""
+    """The index and the meaning of each token that its neighbours settle, by `resources/<lang>/contexts.tsv`."""
     known = _contexts(lang)
     shown = [[_EDGE], *map(_shown, tokens, standards), [_EDGE]]
     for at, (place, standard) in enumerate(zip(places, standards, strict=True)):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agewatch.profiling.text.contexts import in_context
 from agewatch.profiling.text.dictionary import dictionary
-from agewatch.profiling.text.letters import bare, plain
+from agewatch.profiling.text.letters import plain, unaccented
 from agewatch.profiling.text.lexicons import LANGUAGES, contractions, emoji_name, emoticon_name, slang, stopwords
 from agewatch.profiling.text.line import Place, places
 from agewatch.profiling.text.own_lexicons import read_lexicon
@@ -18,10 +18,12 @@ __all__ = ["Normaliser", "contractions", "stopwords"]
 
 REMEMBERED_SEARCHES = 20_000
 LONGEST_ACRONYM = 5
+FAMILIAR = 3.0  # a Zipf frequency: once in a million words
 
 _QUANTITY = re.compile(r"(\d++)([^\W\d_]{3,}+)")
 _JUMBLED_CASE = re.compile(r"[a-zñ][A-ZÑ]")
-_STRETCH = re.compile(r"(.)\1\1|([aiu])\2")
+_STRETCH = re.compile(r"(.)\1\1|(..)\2\2")
+_DRAWL = re.compile(r"([aeiou])\1s?$")
 
 
 class Normaliser:
@@ -90,10 +92,12 @@ class Normaliser:
         return speller(lang).correct(word, listed, thorough=thorough and word.isalpha())
 
     def _placed(self, token: Token, place: Place, lang: str) -> str:
-        """A standard form without context, given that capitals may mark a name or an acronym."""
+        """A standard form without context. A word's is in lower case, unless a lexicon says otherwise."""
         text, word = place.text, place.text.lower()
         if word in self._own[lang] and self._translate:
             return self._own[lang][word]
+        if token.kind is Kind.PUNCTUATION:
+            return text if "&" in token.text else token.text
         if token.kind is not Kind.WORD:
             # A face made of letters, such as xD, is written that way in standard text too.
             return text if text.isalpha() else self._symbol(token, text, lang)
@@ -101,21 +105,33 @@ class Normaliser:
             return word
         unmarked = text == word or place.shouted
         standard = (self._search if len(word) <= LONGEST_WORD else self._standard)(word, lang, unmarked)
-        if unmarked or bare(standard) == bare(word):
-            return standard
+        return standard if unmarked or self._despite_capitals(place, standard, lang) else word
+
+    def _despite_capitals(self, place: Place, standard: str, lang: str) -> bool:
+        """Whether a respelling is sure enough for a word whose capitals may mark a name or an acronym."""
+        text, word, words = place.text, place.text.lower(), dictionary(lang)
+        listed = word in self._slang[lang]
+        common = words.standard.get(standard, 0) >= COMMON
+        if _STRETCH.search(word) or (listed and " " in standard) or standard.replace("'", "") == word:
+            return True
+        if unaccented(standard) == word:
+            return place.opens or standard in words.names or (text.isupper() and len(text) > LONGEST_ACRONYM)
         if text.isupper() and len(text) > 1:
-            return standard if word in self._slang[lang] or len(text) > LONGEST_ACRONYM else word
-        marked_noisy = " " in standard or _JUMBLED_CASE.search(text) or _STRETCH.search(word)
-        return standard if place.opens or marked_noisy else word
+            return place.chatty if listed else common and len(text) > LONGEST_ACRONYM
+        if place.opens or _JUMBLED_CASE.search(text):
+            return listed or (common and standard not in words.names)
+        return common and standard not in words.names and bool(_DRAWL.search(word))
 
     def _cased(self, standard: str, place: Place, lang: str) -> str:
         """Names take their capitals. Otherwise a right spelling keeps its case and a new one follows the sentence."""
         typed, words = place.text, dictionary(lang)
         if standard == typed.lower():
-            name = words.names.get(standard)
-            if name and (typed == standard or (typed.istitle() and _JUMBLED_CASE.search(name))):
-                return name if self._rules and not place.fragment else typed
-            if name or not (self._rules and _JUMBLED_CASE.search(typed) and standard in words):
+            if not self._rules or place.fragment:
+                return typed
+            if name := words.names.get(standard):
+                plainly_a_name = typed == standard and words.standard[standard] >= FAMILIAR
+                return name if plainly_a_name or (typed.istitle() and _JUMBLED_CASE.search(name)) else typed
+            if not (_JUMBLED_CASE.search(typed) and standard in words):
                 return typed
         cased = " ".join(words.names.get(word, word) for word in standard.split(" "))
         unknown = " " not in standard and standard not in words.standard and len(standard) > LONGEST_ACRONYM

@@ -41,8 +41,8 @@ class Habit(NamedTuple):
 
 
 class Slips:
-    def __init__(self, habits: Iterable[Sequence[str]], doubled_letter: float) -> None:
-        self._doubled_letter = doubled_letter
+    def __init__(self, habits: Iterable[Sequence[str]], doubled: float, doubled_last: float) -> None:
+        self._doubled, self._doubled_last = doubled, doubled_last
         self._habits: dict[tuple[str, str], list[Habit]] = defaultdict(list)
         for typed, meant, cost, before, after in habits:
             habit = Habit(typed.strip("-"), meant.strip("-"), float(cost), before.strip("-"), after.strip("-"))
@@ -69,7 +69,8 @@ class Slips:
                 continue
             if got == typed[i - 1] or got == bare[j - 1]:
                 stretched = got * 3 in typed[max(0, i - 2) : i + 2]
-                paths.append((i + 1, j, spent + (0 if stretched else self._doubled_letter)))
+                doubled = self._doubled_last if wanted == "$" else self._doubled
+                paths.append((i + 1, j, spent + (0 if stretched else doubled)))
             for key in ((got, wanted), (got, ""), ("", wanted)):
                 for written, instead, cost, before, after in self._habits.get(key, ()):
                     end = j + len(instead)

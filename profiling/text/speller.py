@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from itertools import product, takewhile
 
 from agewatch.profiling.text.dictionary import UNSEEN, dictionary
-from agewatch.profiling.text.letters import bare
+from agewatch.profiling.text.letters import bare, unaccented
 from agewatch.profiling.text.lexicons import rows
 from agewatch.profiling.text.slips import MISSING_ACCENT, Slips
 
@@ -19,12 +19,16 @@ MOST_RUNS = 4
 MOST_GLUED_WORDS = 5
 COMMON = 3.7  # a word that loses its vowels, or is glued to another, is at least this frequent
 SLANG_FREQUENCY = 3.5
-# Costs of changing more than accents and repeats. A short string is near too many words, and names vary freely.
+# A short string is near too many words for more than its accents and repeats to be changed, and names vary freely.
 SHORTNESS = {1: 9.0, 2: 9.0, 3: 1.8, 4: 0.8, 5: 0.3}
 OTHER_NAME = 1.0
 LOST_VOWEL = 1.5  # no more than the cheapest habit that loses a vowel which is not silent
-UNLISTED_WORD = 1.5
+UNLISTED_WORD = 0.6
 GLUED_SLANG = 0.3
+STRETCHED_SLANG = 0.6
+# Past LONG_WORD letters, each one makes it likelier that an unknown string is several words.
+LONG_WORD = 9
+GLUED_LETTER = 0.6
 _CERTAIN = 9.0  # the Zipf frequency of a probability of 1
 
 _RUN = re.compile(r"(.)\1+")
@@ -47,12 +51,15 @@ class Speller:
         self._dictionary = dictionary(lang)
         self._costs = {name: float(cost) for name, cost in rules["cost"]}
         self._fallbacks = [(re.compile(pattern), meant) for pattern, meant in rules["fallback"]]
-        self._slips = Slips(rules["habit"], self._costs["doubled"])
+        self._slips = Slips(rules["habit"], self._costs["doubled"], self._costs["doubled last"])
         self._noise = re.compile("|".join(f"({pattern})" for pattern, _ in rules["noise"]))
         self._noises = [standard for _, standard in rules["noise"]]
         self._rewrites = [(re.compile(pattern), meant, float(cost)) for pattern, meant, cost in rules["rewrite"]]
         self._glued = {row[0]: row[1] for row in rules["glued"]}
-        self._short_words = {word for (words,) in rules["short"] for word in words.split()}
+        self._short_words, self._prefixes, self._never_last = (
+            frozenset(word for (words,) in rules[kind] for word in words.split())
+            for kind in ("short", "prefix", "never last")
+        )
         alike = [letters.encode("latin-1") for (groups,) in rules["alike"] for letters in groups.split()]
         self._sounds = bytes.maketrans(b"".join(alike), b"".join(group[:1] * len(group) for group in alike))
         self._silent = rules["silent"][0][0].encode("latin-1")
@@ -79,7 +86,8 @@ class Speller:
             return rare
         if best is as_typed or thorough:
             score, words = self._split(typed, MOST_GLUED_WORDS if thorough else 2)
-            best = max(best, (score - SHORTNESS.get(len(typed), 0), words))
+            length = 0 if seen else GLUED_LETTER * max(0, len(typed) - LONG_WORD)
+            best = max(best, (score + length - SHORTNESS.get(len(typed), 0), words))
         meant = (self._mistyped(typed, best) if thorough and not stretched else best)[1]
         for pattern, replacement in self._fallbacks if meant == word and not seen else ():
             meant = pattern.sub(replacement, meant)
@@ -121,9 +129,9 @@ class Speller:
         choices = [(piece, piece * 2) if place % 2 else (piece,) for place, piece in enumerate(pieces)]
         for spelling in map("".join, product(*choices)):
             if spelling != typed and spelling in slang and len(typed) > 2:
-                yield max(seen.get(spelling, 0), SLANG_FREQUENCY) - self._costs["doubled"], slang[spelling]
+                yield max(seen.get(spelling, 0), SLANG_FREQUENCY) - STRETCHED_SLANG, slang[spelling]
         if (shortest := "".join(pieces)) in seen and len(shortest) > 2 and not pieces[-1]:
-            yield seen[shortest] - UNLISTED_WORD, shortest
+            yield seen[shortest] - UNLISTED_WORD - self._costs["doubled last"], shortest
 
     def _nearest(self, typed: str, spelling: str, spent: float, best: Guess) -> Guess:
         standard = self._dictionary.standard
@@ -145,11 +153,9 @@ class Speller:
         score = self._dictionary.standard[meant] - spent
         score -= self._slips.cost(spelling, meant, score - best[0], accidents=accidents)
         if score > best[0] and (letters := bare(typed)) != bare(meant):
-            score -= (
-                self._costs["respelling"]
-                + SHORTNESS.get(len(letters), 0)
-                + OTHER_NAME * (meant in self._dictionary.names)
-            )
+            score -= self._costs["respelling"] + SHORTNESS.get(len(letters), 0)
+        if meant in self._dictionary.names and unaccented(meant) != typed:
+            score -= OTHER_NAME
         return (score, meant) if score > best[0] else best
 
     def _rare(self, typed: str) -> str | None:
@@ -174,8 +180,9 @@ class Speller:
     def _split(self, typed: str, parts: int) -> Guess:
         best = (-_CERTAIN, typed)
         for cut in range(1, len(typed)):
-            if first := self._part(typed[:cut]):
-                rest = self._part(typed[cut:]) or (parts > 2 and self._split(typed[cut:], parts - 1))
+            head, tail = typed[:cut], typed[cut:]
+            if (first := self._part(head)) and head not in self._prefixes and tail not in self._never_last:
+                rest = self._part(tail) or (parts > 2 and self._split(tail, parts - 1))
                 if rest:
                     best = max(best, (first[0] + rest[0] - _CERTAIN - self._costs["space"], f"{first[1]} {rest[1]}"))
         return best

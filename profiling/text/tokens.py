@@ -66,7 +66,7 @@ _EMOTICON = _emoticon_pattern()
 _HANDLE, _HASHTAG = r"(?<!\w)@\w++", rf"(?<!\w)#(?=\d*+[^\W\d])[\w{_MARKS}]++"
 # Every look-ahead is bounded or is consumed by the token that follows, which keeps the work linear.
 _TOKEN = re.compile(
-    r"(?P<simple>[A-Za-z]++(?!\S))|(?=\S)(?:"
+    r"(?P<simple>[A-Za-z]++(?=[.,!?]?(?!\S)))|(?=\S)(?:"
     rf"(?P<email>[A-Za-z0-9][\w.+-]{{0,63}}+@(?:{_HOST}){{1,4}}[a-z]{{2,12}}\b)"
     rf"|(?P<url>{_URL})"
     rf"|(?P<emoticon>{_EMOTICON})"
@@ -79,6 +79,9 @@ _TOKEN = re.compile(
 )
 _KINDS = {kind.value: kind for kind in Kind} | {"simple": Kind.WORD}
 _LETTER_FACES = frozenset(face for face in emoticons("en") if face.isalnum())
+# Most of the chunks that the stream has not seen before: a word, perhaps with the marks that end a phrase.
+_ORDINARY = re.compile(r"((?![xX][xXdD])[A-Za-záéíóúñ]{3,}+)[.,!?]*+")
+_WORD, _PUNCTUATION = Kind.WORD, Kind.PUNCTUATION
 _GRIN = re.compile(r"[xX]++[dD]++")
 
 
@@ -88,6 +91,10 @@ def tokenize(text: str) -> list[Token]:
     >>> [token.text for token in tokenize("Hola:-)ketal")]
     ['Hola', ':-)', 'ketal']
     """
+    if (ordinary := _ORDINARY.fullmatch(text)) and ordinary[1] not in _LETTER_FACES:
+        end = ordinary.end(1)
+        word = Token(ordinary[1], 0, end, _WORD)
+        return [word] if end == len(text) else [word, Token(text[end:], end, len(text), _PUNCTUATION)]
     shown, spans = revealed(text)
     tokens = []
     for found in _TOKEN.finditer(shown):

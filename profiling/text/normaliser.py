@@ -1,7 +1,7 @@
 """Gives each token its standard form: from a lexicon, as typed if it is a word, or else from the speller."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -46,6 +46,10 @@ class Normaliser:
     def is_word(self, word: str, lang: str) -> bool:
         """Whether a lower-case spelling is a standard word or a known name."""
         return lang in LANGUAGES and word in dictionary(lang)
+
+    def listed(self, lang: str) -> Mapping[str, str]:
+        """The lexicons' forms. A standard word that is not among them comes back from `word` unchanged."""
+        return self._slang[lang]
 
     def word(self, token: Token, lang: str) -> str:
         """The standard form without context, in lower case. It may be several words."""

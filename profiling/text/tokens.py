@@ -65,8 +65,10 @@ _URL = (
 _EMOTICON = _emoticon_pattern()
 _HANDLE, _HASHTAG = r"(?<!\w)@\w++", rf"(?<!\w)#(?=\d*+[^\W\d])[\w{_MARKS}]++"
 # Every look-ahead is bounded or is consumed by the token that follows, which keeps the work linear.
-_TOKEN = re.compile(
-    r"(?P<simple>[A-Za-z]++(?=[.,!?]?(?!\S)))|(?=\S)(?:"
+# `simple` and `stops` are short cuts for the commonest words and punctuation.
+TOKEN = re.compile(
+    r"""(?P<simple>[A-Za-z]++(?!\S)|[A-Za-z]{2,}+(?=[,!?")]|\.(?:\.|\s|$)))"""
+    r"""|(?P<stops>[.,!?"]++(?=\s|$|[A-Za-z]{2}))|(?=\S)(?:"""
     rf"(?P<email>[A-Za-z0-9][\w.+-]{{0,63}}+@(?:{_HOST}){{1,4}}[a-z]{{2,12}}\b)"
     rf"|(?P<url>{_URL})"
     rf"|(?P<emoticon>{_EMOTICON})"
@@ -77,12 +79,15 @@ _TOKEN = re.compile(
     rf"|(?P<hashtag>{_HASHTAG})"
     rf"|(?P<punctuation>\S(?:(?=[^\w\s]|_)(?!{_EMOTICON}|{_EMOJI}|[@#]\w).)*+))"
 )
-_KINDS = {kind.value: kind for kind in Kind} | {"simple": Kind.WORD}
+_KINDS = {kind.value: kind for kind in Kind} | {"simple": Kind.WORD, "stops": Kind.PUNCTUATION}
 _LETTER_FACES = frozenset(face for face in emoticons("en") if face.isalnum())
-# Most of the chunks that the stream has not seen before: a word, perhaps with the marks that end a phrase.
-_ORDINARY = re.compile(r"((?![xX][xXdD])[A-Za-záéíóúñ]{3,}+)[.,!?]*+")
-_WORD, _PUNCTUATION = Kind.WORD, Kind.PUNCTUATION
 _GRIN = re.compile(r"[xX]++[dD]++")
+
+
+def kind_of(group: str, piece: str) -> Kind:
+    """The kind of a piece that the named group of TOKEN matched."""
+    is_face = piece in _LETTER_FACES or (piece[0] in "xX" and _GRIN.fullmatch(piece))
+    return Kind.EMOTICON if is_face else _KINDS[group]
 
 
 def tokenize(text: str) -> list[Token]:
@@ -91,17 +96,11 @@ def tokenize(text: str) -> list[Token]:
     >>> [token.text for token in tokenize("Hola:-)ketal")]
     ['Hola', ':-)', 'ketal']
     """
-    if (ordinary := _ORDINARY.fullmatch(text)) and ordinary[1] not in _LETTER_FACES:
-        end = ordinary.end(1)
-        word = Token(ordinary[1], 0, end, _WORD)
-        return [word] if end == len(text) else [word, Token(text[end:], end, len(text), _PUNCTUATION)]
     shown, spans = revealed(text)
     tokens = []
-    for found in _TOKEN.finditer(shown):
+    for found in TOKEN.finditer(shown):
         start, end = found.span()
-        piece = found[0]
-        is_face = piece in _LETTER_FACES or (piece[0] in "xX" and _GRIN.fullmatch(piece))
         if spans:
             start, end = spans[start][0], spans[end - 1][1]
-        tokens.append(Token(text[start:end], start, end, Kind.EMOTICON if is_face else _KINDS[found.lastgroup or ""]))
+        tokens.append(Token(text[start:end], start, end, kind_of(found.lastgroup or "", found[0])))
     return tokens

@@ -6,9 +6,10 @@ from numpy.typing import NDArray
 from agewatch.profiling.compiled import compiled
 from agewatch.profiling.features import bags
 from agewatch.profiling.features.bags import COUNTS, ONE, TALLY_SIZE, WEIGHT_BITS, Entries, Integers, pack, sort_terms
+from agewatch.profiling.features.rows import MAX_WORDS, Rows
 from agewatch.profiling.features.terms import PAIRS
 from agewatch.profiling.features.traits import BIT
-from agewatch.profiling.features.vocabulary import MAX_WORDS, SKIPPED, Rows, Vocabulary
+from agewatch.profiling.features.vocabulary import SKIPPED, Vocabulary
 from agewatch.profiling.text.stated_age_gate import CLOSES, gate
 
 _FIRST_PAIR, _PAIRS = PAIRS.start, len(PAIRS)

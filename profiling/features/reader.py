@@ -151,9 +151,9 @@ class Reader:
         text = END_OF_POST.join(encoded) + END_OF_POST
         # Set aside until it is whole again, so that an interruption leaves no half-filled cache behind.
         vocabulary, self._vocabulary = self._vocabulary, None
-        if vocabulary is None or not vocabulary.has_room(len(text)):
+        if vocabulary is None or not vocabulary.chunks.has_room(len(text)):
             vocabulary = Vocabulary(self._normaliser)
-        tokens, ends = vocabulary.tokens(text, len(encoded))
+        tokens, ends = vocabulary.chunks.tokens(text, len(encoded))
         votes = langs != _UNTAGGED
         if not votes.all():
             untagged = ~votes

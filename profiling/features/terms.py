@@ -1,8 +1,11 @@
 """Where each kind of term lies among the 2^20. A stored model or bag means something only under these hashes."""
 
+from collections.abc import Sequence
 from zlib import crc32
 
-from agewatch.profiling.features.bags import RESERVED, TERMS
+import numpy as np
+
+from agewatch.profiling.features.bags import RESERVED, TERMS, Entries
 
 # Each kind has its own range, so that the millions of rare pairs cannot blur the words.
 SHAPES = range(RESERVED, 1 << 13)
@@ -11,11 +14,15 @@ TYPED = range(WORDS.stop, 3 << 17)
 PAIRS = range(TYPED.stop, TERMS)
 
 
-def digest(text: str) -> int:
-    """32 well-mixed bits that are the same in every process."""
-    return crc32(text.encode("utf-8", "surrogatepass")) * 0x9E3779B97F4A7C15 >> 32 & 0xFFFFFFFF
+def digests(texts: Sequence[str]) -> Entries:
+    """32 bits for each text, which holds no space. They are the same in every process."""
+    return np.fromiter(map(crc32, " ".join(texts).encode("utf-8", "surrogatepass").split(b" ")), np.uint32, len(texts))
+
+
+def terms(texts: Sequence[str], among: range = WORDS) -> Entries:
+    """The terms of standard words or, in another range, of shapes or of tokens as typed."""
+    return digests(texts) % len(among) + among.start
 
 
 def term(text: str, among: range = WORDS) -> int:
-    """The term of a standard word or, in another range, of a shape or of a token as typed."""
-    return among[crc32(text.encode("utf-8", "surrogatepass")) % len(among)]
+    return int(terms([text], among)[0])

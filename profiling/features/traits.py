@@ -1,7 +1,11 @@
 """The style counts of Alemán et al. (2013) that one token decides alone, so that they are worked out once for it."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
 
 # Word classes and endings pair the languages, so that a column of the style vector means the same in both.
 _CLASSES = {
@@ -58,17 +62,22 @@ _MARKS = {
     "dash": r"[-–—]",
     "ornament": r"[*~^_=<>]",
 }
-_LENGTHS = {"short_word": range(3), "medium_word": range(5, 7), "long_word": range(7, 10)}
-_SPELLINGS = ("very_long_word", "accented", "lengthened", "laughter", "stopword", "misspelt", "rewritten", "expanded")
+_LONG = 10
+_LENGTHS = {"short_word": (1, 2), "medium_word": (5, 6), "long_word": (7, 8, 9), "very_long_word": (_LONG,)}
+_SPELLINGS = ("accented", "lengthened", "laughter", "stopword", "misspelt", "rewritten", "expanded")
 
 TRAITS = ("word", *_KINDS, *_CASES, *_MARKS, *_LENGTHS, *_SPELLINGS, *_CLASSES, *_ENDINGS)
 BIT = {name: 1 << place for place, name in enumerate(TRAITS)}
 
-_BY_LENGTH = {length: BIT[name] for name, lengths in _LENGTHS.items() for length in lengths} | {3: 0, 4: 0}
-_LAUGHTER = re.compile(r"a?(?:[hj]+[aei]+){2,}[hj]?$|lo+l+z?$|lmf?ao+$|rofl$")
-_TRIPLE = re.compile(r"(.)\1\1")
+_PATTERNS = {
+    kind: [(BIT[name], re.compile(pattern)) for name, pattern in patterns.items()]
+    for kind, patterns in (("word", _CASES), ("punctuation", _MARKS))
+}
+_BY_LENGTH = np.array([sum(BIT[name] for name in _LENGTHS if size in _LENGTHS[name]) for size in range(_LONG + 1)])
+_LAUGHTER = re.compile(r"(?:a?(?:[hj]++[aei]++){2,}+[hj]?|lo+l+z?|lmf?ao+|rofl)$")
 _RUN = re.compile(r"(.)\1{3,}")
 _SHAPE_LENGTH = 12
+_LONGEST = 48  # characters of a token that its shape is taken from
 
 
 class _Shapes(dict[int, str]):
@@ -83,48 +92,58 @@ class _Shapes(dict[int, str]):
 _SHAPES = _Shapes()
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 13)
 def _shortened(outline: str, kind: str) -> tuple[str, int]:
     shape = _RUN.sub(lambda run: run[0][:3], outline)[:_SHAPE_LENGTH]
-    patterns = _CASES if kind == "word" else _MARKS if kind == "punctuation" else {}
-    return shape, BIT.get(kind, 0) | sum(BIT[name] for name, pattern in patterns.items() if re.search(pattern, shape))
+    patterns = _PATTERNS.get(kind, ())
+    return shape, BIT.get(kind, BIT["url"]) | sum(bit for bit, pattern in patterns if pattern.search(shape))
 
 
-def shape_traits(typed: str, kind: str) -> tuple[str, int]:
-    """A token's shape, with runs cut to three, and the bits of the traits that its shape and kind decide.
+def shapes(typed: Sequence[str], kinds: Sequence[str]) -> tuple[tuple[str, ...], NDArray[np.int64]]:
+    """Tokens' shapes, with runs cut to three, and the bits of the traits that shape and kind decide.
 
-    >>> shape_traits("Holaaa", "word")[0], shape_traits("!!!!!", "punctuation")[0]
+    >>> shapes(["Holaaa", "!!!!!"], ["word", "punctuation"])[0]
     ('Xxxx', '!!!')
     """
-    return _shortened(typed[: 4 * _SHAPE_LENGTH].translate(_SHAPES), kind)
+    outlines = " ".join([text[:_LONGEST] for text in typed]).translate(_SHAPES).split(" ")
+    found, bits = zip(*map(_shortened, outlines, kinds), strict=True)
+    return found, np.array(bits)
+
+
+def spelling_traits(lowers: Sequence[str], known: Sequence[bool]) -> NDArray[np.int64]:
+    """The bits of the traits that words have in any language, given which of them are in the dictionary."""
+    codes = np.frombuffer(" ".join([*lowers, "", ""]).encode("utf-32-le", "surrogatepass"), np.uint32)
+    sizes = np.fromiter(map(len, lowers), np.int64, len(lowers))
+    starts = (sizes + 1).cumsum() - sizes - 1
+    repeats, misspelt = codes[1:] == codes[:-1], ~np.array(known)
+    bits: NDArray[np.int64] = _BY_LENGTH[np.minimum(sizes, _LONG)] | misspelt * BIT["misspelt"]
+    bits |= (misspelt & np.logical_or.reduceat(repeats[1:] & repeats[:-1], starts)) * BIT["lengthened"]
+    bits |= (np.maximum.reduceat(codes, starts) > 127) * BIT["accented"]
+    bits |= np.fromiter(map(bool, map(_LAUGHTER.match, lowers)), np.bool_, len(lowers)) * BIT["laughter"]
+    return bits
 
 
 class WordTraits:
-    """The traits of one language's words that depend on their spelling."""
+    """The traits that depend on one language's standard words."""
 
     def __init__(self, lang: str, stopwords: frozenset[str]) -> None:
         self._listed = dict.fromkeys(stopwords, BIT["stopword"])
         for name, words in _CLASSES.items():
             for word in words[lang].split():
                 self._listed[word] = self._listed.get(word, 0) | BIT[name]
-        self._endings = {ending: BIT[name] for name, endings in _ENDINGS.items() for ending in endings[lang].split()}
-        self._ending = re.compile(rf".{{{_STEM},}}?({'|'.join(self._endings)})$")
+        endings = [(ending, BIT[name]) for name, listed in _ENDINGS.items() for ending in listed[lang].split()]
+        self._endings: dict[str, list[tuple[str, int]]] = {}  # by their last two letters, the longest first
+        for ending, bit in sorted(endings, key=lambda pair: -len(pair[0])):
+            self._endings.setdefault(ending[-2:], []).append((ending, bit))
 
-    def __call__(self, lower: str, standard: list[str], *, known: bool) -> int:
-        """The bits for a word typed as `lower`, whose standard form is the words `standard`."""
-        bits = _BY_LENGTH.get(len(lower), BIT["very_long_word"])
-        for word in standard:
-            bits |= self._listed.get(word, 0)
-        if ending := self._ending.match(standard[-1]):
-            bits |= self._endings[ending[1]]
-        if len(standard) > 1:
-            bits |= BIT["expanded"]
-        elif standard[0] != lower:
+    def bits(self, lower: str, standard: str) -> int:
+        bits = self._listed.get(standard, 0)
+        if " " in standard:
+            for word in standard.split():
+                bits |= self._listed.get(word, 0) | BIT["expanded"]
+        elif standard != lower:
             bits |= BIT["rewritten"]
-        if not lower.isascii():
-            bits |= BIT["accented"]
-        if _LAUGHTER.match(lower):
-            bits |= BIT["laughter"]
-        if not known:
-            bits |= BIT["misspelt"] | (BIT["lengthened"] if _TRIPLE.search(lower) else 0)
+        for ending, bit in self._endings.get(standard[-2:], ()):
+            if standard.endswith(ending, _STEM):
+                return bits | bit
         return bits

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agewatch.profiling.features import bags, chunks, vocabulary
+from agewatch.profiling.features import bags, chunks, rows
 from agewatch.profiling.features.reader import MAX_AUTHOR_BYTES, Reader
 from agewatch.profiling.features.terms import PAIRS, SHAPES, TYPED, WORDS, term
 from agewatch.profiling.text.language import detect
@@ -53,12 +53,17 @@ def test_style_is_counted(reader):
     assert style["emoji"] == style["question"] == 0
 
 
-@given(posts, st.sampled_from(["es", "en"]))
-def test_the_words_are_those_of_the_tokenizer_and_normaliser(reader, text, lang):
-    wanted = Counter()
+def test_english_slang_and_stretched_words_are_respelt(reader):
+    typed, meant = bag_of(reader, "u verrryyy prolly"), bag_of(reader, "you very probably")
+    assert occurrences(typed, WORDS) == occurrences(meant, WORDS)
+
+
+@given(posts)
+def test_spanish_words_are_those_of_the_tokenizer_and_normaliser(reader, text):
+    wanted, lang = Counter(), "es"
     for token in tokenize(own_words(text)):
         address = {"url": "<url>", "email": "<url>", "handle": "<handle>"}.get(token.kind)
-        words = (address or Normaliser().word(token, lang)).split()[: vocabulary.MAX_WORDS]
+        words = (address or Normaliser().word(token, lang)).split()[: rows.MAX_WORDS]
         wanted.update(map(term, words or [token.text.lower()]))
     assert occurrences(bag_of(reader, text, lang), WORDS) == wanted
 
@@ -77,9 +82,9 @@ def test_a_result_depends_on_neither_the_batch_nor_the_cache(reader, batch):
 def test_full_caches_start_again_with_the_same_results(reader, monkeypatch):
     texts = [f"the {n}, and ({n + 7}) {n % 50}!" for n in range(3000)]
     wanted = reader.read(texts, ["en"] * len(texts)).bags
-    for module in (chunks, vocabulary):
+    for limit in ("MAX_CHUNKS", "MAX_TOKENS"):
         with monkeypatch.context() as patch:
-            patch.setattr(module, "CAPACITY", 1 << 10)
+            patch.setattr(chunks, limit, 1 << 10)
             small = Reader()
             found = [bag for at in range(0, 3000, 20) for bag in small.read(texts[at : at + 20], ["en"] * 20).bags]
         assert found == wanted
@@ -88,7 +93,7 @@ def test_full_caches_start_again_with_the_same_results(reader, monkeypatch):
 def test_an_interruption_leaves_no_half_filled_cache(reader, monkeypatch):
     stopped = Reader()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(vocabulary, "marks", lambda *_: 1 / 0)
+        patch.setattr(rows, "marks", lambda *_: 1 / 0)
         bag_of(stopped, "good morning")
     assert bag_of(stopped, "good morning") == bag_of(reader, "good morning")
 

@@ -140,22 +140,21 @@ class Store:
             self._changes[key] = None
         return found
 
-    def scan(self, prefix: bytes, after: bytes = b"", limit: int = PAGE_ROWS) -> list[tuple[bytes, bytes]]:
-        """Up to `limit` rows under the prefix, in key order, with the prefix cut from keys and from `after`."""
-        statement = f"SELECT key, value FROM {self._table} WHERE key > ? AND key < ? ORDER BY key LIMIT ?"
-        rows = self._run(statement, (prefix + after, _past(prefix), limit))
-        return [(key[len(prefix) :], value) for key, value in rows]
-
     def items(self, prefix: bytes, page: int = PAGE_ROWS) -> Iterator[tuple[bytes, bytes]]:
-        """Every row under the prefix, a page at a time, so that the caller may write meanwhile."""
-        after = b""
-        while rows := self.scan(prefix, after, page):
-            yield from rows
-            after = rows[-1][0]
+        """Every row under the prefix, in key order and less the prefix. The caller may write meanwhile."""
+        statement = f"SELECT key, value FROM {self._table} WHERE key > ? AND key < ? ORDER BY key LIMIT ?"
+        last = prefix
+        while rows := self._run(statement, (last, _past(prefix), page)):
+            yield from ((key[len(prefix) :], value) for key, value in rows)
+            last = rows[-1][0]
 
-    def keys(self, prefix: bytes, skip: int = 0) -> list[bytes]:
-        statement = f"SELECT key FROM {self._table} WHERE key > ? AND key < ? ORDER BY key LIMIT -1 OFFSET ?"
-        return [key[len(prefix) :] for (key,) in self._run(statement, (prefix, _past(prefix), skip))]
+    def keys(self, prefix: bytes, *, after: bytes = b"", skip: int = 0, limit: int = -1) -> list[bytes]:
+        """Keys under the prefix, in order and less the prefix."""
+        statement = f"SELECT key FROM {self._table} WHERE key > ? AND key < ? ORDER BY key LIMIT ? OFFSET ?"
+        return [key[len(prefix) :] for (key,) in self._run(statement, (prefix + after, _past(prefix), limit, skip))]
+
+    def has(self, key: bytes) -> bool:
+        return bool(self._run(f"SELECT 1 FROM {self._table} WHERE key = ?", (key,)))
 
     def count(self, prefix: bytes) -> int:
         statement = f"SELECT count(*) FROM {self._table} WHERE key > ? AND key < ?"

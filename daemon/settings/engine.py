@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, StringConstraints
 
 MinimumAge = Annotated[int, Field(ge=13, le=18)]
-Country = Annotated[str, StringConstraints(to_upper=True, strip_whitespace=True, pattern=r"^\s*[A-Za-z]{2}\s*$")]
+Country = Annotated[str, StringConstraints(to_upper=True, strip_whitespace=True, min_length=1)]
 EventField = Literal[
     "type", "user_id", "time", "id", "text", "lang", "to", "origin", "birth_date", "declared_age", "country",
     "parental_consent", "bio", "age", "min_age", "max_age", "source", "texts", "label_id", "risk",
@@ -21,7 +21,7 @@ class EngineSettings(BaseModel):
         100, ge=0, description="New cases a day for each alert kind; 0 publishes whatever passes the floor at once."
     )
     minimum_age: MinimumAge = Field(14, description="The minimum age wherever `minimum_ages` names none.")
-    minimum_ages: dict[Country, MinimumAge] = Field({}, description="The minimum age by two-letter country code.")
+    minimum_ages: dict[Country, MinimumAge] = Field({}, description="The minimum age by country, as your profiles spell it.")
     fields: dict[EventField, str] = Field(
         {}, description='Where your records hold each event field, such as `user_id = "author.id"`.'
     )

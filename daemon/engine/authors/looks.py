@@ -1,0 +1,74 @@
+"""Users waiting to be assessed. The model scores them together; each is then judged as they were when queued."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from agewatch.daemon.engine.ages import ADULT
+from agewatch.daemon.engine.authors import policy
+from agewatch.daemon.engine.authors.evidence import Author
+from agewatch.daemon.engine.authors.roster import Entry
+from agewatch.daemon.engine.context import Context
+from agewatch.daemon.engine.messages import Grade, Report, Sighting, ToDesk
+from agewatch.profiling.models.records import Assessment, Subject
+
+
+class Look(Struct, frozen=True, gc=False):
+    entry: Entry
+    author: Author
+    time: float
+    minimum_age: int
+    grade: bool  # score the user's first label
+    sight: bool  # answer a `Watch`
+
+
+class Looks:
+    def __init__(self, context: Context, send: Callable[[Entry, ToDesk], None]) -> None:
+        self._context = context
+        self._send = send
+        self._looks: list[Look] = []
+        self._subjects: list[Subject] = []
+
+    def add(self, entry: Entry, subject: Subject, time: float, *, grade: bool = False, sight: bool = False) -> None:
+        minimum = policy.minimum_age(entry.author, self._context.settings)
+        self._looks.append(Look(entry, entry.author.view(), time, minimum, grade, sight))
+        self._subjects.append(subject)
+
+    def settle(self) -> None:
+        if not self._looks:
+            return
+        context, looks, subjects = self._context, self._looks, self._subjects
+        self._looks, self._subjects = [], []
+        assessments = context.model.assess(subjects, [look.minimum_age for look in looks])
+        context.note(assessments)
+        for look, assessment in zip(looks, assessments, strict=True):
+            author = look.entry.author
+            if (
+                author.flagged
+                or author.watched
+                or look.grade
+                or not policy.is_unremarkable(look.author, assessment, look.time, look.minimum_age)
+            ):
+                self._judge(look, assessment)
+
+    def _judge(self, look: Look, assessment: Assessment) -> None:
+        entry, then, context = look.entry, look.author, self._context
+        facts = policy.Facts(then, assessment, look.time, look.minimum_age, entry.author.flagged, context.settings)
+        if look.grade and (label := then.label):
+            young, minor = policy.is_under(label, look.minimum_age), policy.is_under(label, ADULT)
+            old = None if minor is None else not minor
+            grade = Grade(entry.key, assessment.young.score, young, assessment.old.score, old, then.sampling_rate)
+            self._send(entry, grade)
+        if found := policy.suspicions(facts):
+            entry.author.flagged = tuple(kind for kind, each in found.items() if each.state in ("passes", "holds"))
+            declared = then.declared.years(look.time) if then.declared else None
+            version = context.model.version
+            self._send(
+                entry,
+                Report(entry.key, then.user_id, look.time, then.judged, declared, look.minimum_age, version, found),
+            )
+        if then.watched:
+            age = policy.age_as_minor(facts)
+            if look.sight or age != entry.author.sighted_age:
+                entry.author.sighted_age = age
+                self._send(entry, Sighting(entry.key, None if age is None else (then.user_id, age)))

@@ -1,0 +1,181 @@
+"""A shard's users in its store, behind a write-back cache.
+
+Rewriting a user for each post would cost ten times the post. So posts go to a journal, one record a batch, and a user
+is written when they leave the cache or the journal, or in the same commit as anything that they caused to be sent.
+Whatever else happened to them can be computed again from the journal.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import msgspec
+
+from agewatch.daemon.engine.authors.evidence import Author
+from agewatch.daemon.engine.messages import Post, encode, parcels, unpack
+from agewatch.daemon.store import Store
+
+AUTHORS, BAGS, JOURNAL = b"a", b"b", b"j"
+ENTRY_BYTES = 900  # what the objects of one cached user take, beside their contents
+CONTACT_BYTES = 300
+JOURNAL_RECORDS = 2000
+
+_AUTHOR = msgspec.msgpack.Decoder(Author)
+_JOURNAL = msgspec.msgpack.Decoder(list[tuple[int, Post]])  # each post with its number among the user's posts
+
+
+class Entry(msgspec.Struct, gc=False):
+    key: bytes
+    author: Author
+    bag: bytes | None  # None until it is needed
+    bag_changed: bool = False
+
+    def size(self) -> int:
+        author = self.author
+        windows = len(author.event_ids) + len(author.fingerprints) + CONTACT_BYTES * len(author.contacts or ())
+        return ENTRY_BYTES + windows + len(self.bag or b"") + sum(map(len, author.pending))
+
+
+class Roster:
+    """Without `journalled`, the owner must call `save_all` before each commit."""
+
+    def __init__(self, store: Store, *, journalled: bool) -> None:
+        self._store = store
+        self._journalled = journalled
+        self.cache: dict[bytes, Entry] = {}
+        self.size = 0  # never less than the cache's true size
+        self._unsaved: dict[bytes, int] = {}  # the first journal record that each user still needs, oldest first
+        self._pinned: dict[bytes, None] = {}
+        self._posts: list[tuple[int, Post]] = []
+        self._records = {
+            int.from_bytes(number): len(record) for number, record in store.items(JOURNAL, page=8) if journalled
+        }
+        self._next = max(self._records, default=0) + 1
+        self._removed: set[bytes] = set()
+
+    def load(self, key: bytes) -> Entry:
+        """The user's entry, which is blank if they are unknown. It is valid until the next `trim`."""
+        if entry := self.cache.get(key):
+            return entry
+        stored = self._store.get(AUTHORS + key)
+        entry = self.cache[key] = Entry(key, _AUTHOR.decode(stored), None) if stored else Entry(key, Author(), b"")
+        self.size += ENTRY_BYTES + 2 * len(stored or b"")
+        return entry
+
+    def bag(self, entry: Entry) -> bytes:
+        if entry.bag is None:
+            entry.bag = self._store.get(BAGS + entry.key) or b""
+            self.size += len(entry.bag)
+        return entry.bag
+
+    def posted(self, entry: Entry, post: Post, record: int = 0) -> None:
+        """Notes a post that was added to the entry; `record` is its place in the journal, if it came from there."""
+        self._unsaved.setdefault(entry.key, record or self._next)
+        self.size += len(post.bag) + (16 if post.to is None else CONTACT_BYTES)
+        if self._journalled and not record:
+            self._posts.append((entry.author.posts, post))
+
+    def pin(self, entry: Entry) -> None:
+        """Has the entry written with the next commit."""
+        self._unsaved.setdefault(entry.key, self._next)
+        self._pinned[entry.key] = None
+
+    def remove(self, key: bytes) -> None:
+        self.cache.pop(key, None)
+        self._unsaved.pop(key, None)
+        self._pinned.pop(key, None)
+        self._store.delete(AUTHORS + key)
+        self._store.delete(BAGS + key)
+        if self._journalled:
+            self._posts = [each for each in self._posts if each[1].key != key]
+            self._removed.add(key)
+
+    def journal(self, only: bytes = b"") -> Iterator[tuple[int, int, Post]]:
+        """Each post in the journal, or one user's, after its record's number and its own."""
+        for number, record in self._store.items(JOURNAL, page=8):
+            if only in record:
+                for ordinal, post in unpack(record, _JOURNAL):
+                    if post.key.startswith(only):
+                        yield int.from_bytes(number), ordinal, post
+
+    def after(self, cursor: bytes, limit: int) -> list[bytes]:
+        """The next users in key order, whether or not they have been written yet."""
+        stored = self._store.keys(AUTHORS, after=cursor, limit=limit)
+        end = stored[-1] if len(stored) == limit else b"\xff" * 17
+        return sorted({*stored, *(key for key in self._unsaved if cursor < key <= end)})[:limit]
+
+    def trim(self, limit: int) -> None:
+        """Brings the cache under `limit` bytes, dropping those who have been in it longest."""
+        if self.size <= limit:
+            return
+        self.size = sum(entry.size() for entry in self.cache.values())
+        leaving = []
+        for entry in self.cache.values():
+            if self.size <= 0.85 * limit:
+                break
+            self.size -= entry.size()
+            leaving.append(entry.key)
+        for key in sorted(leaving):
+            self._save(key)
+            del self.cache[key]
+
+    def save_some(self, count: int) -> None:
+        for key in list(islice(self._unsaved, count)):
+            self._save(key)
+
+    def save_all(self) -> None:
+        for key in sorted(self._unsaved):
+            self._save(key)
+
+    def write(self, journal_bytes: int) -> None:
+        """Puts in the store all that the coming commit must hold, and keeps the journal to about this size."""
+        if not self._journalled:
+            return
+        for key in list(self._pinned):
+            self._save(key)
+        self._strike_removed()
+        for record in parcels([each for each in self._posts if each[1].key in self._unsaved]):
+            self._put_record(self._next, record)
+            self._next += 1
+        self._posts = []
+        excess = sum(self._records.values()) - journal_bytes
+        for number in list(self._records):
+            if excess > 0 or len(self._records) > JOURNAL_RECORDS:
+                self._release(number)
+            if next(iter(self._unsaved.values()), self._next) <= number:
+                break
+            excess -= self._records.pop(number)
+            self._store.delete(JOURNAL + number.to_bytes(8))
+
+    def _release(self, number: int) -> None:
+        """Writes the users who still need this journal record."""
+        needing = []
+        for key, first in self._unsaved.items():
+            if first > number:
+                break
+            needing.append(key)
+        for key in needing:
+            self._save(key)
+
+    def _strike_removed(self) -> None:
+        if not self._removed:
+            return
+        for number, record in self._store.items(JOURNAL, page=8):
+            posts = unpack(record, _JOURNAL)
+            kept = [each for each in posts if each[1].key not in self._removed]
+            if len(kept) < len(posts):
+                self._put_record(int.from_bytes(number), next(parcels(kept), record[:1] + encode([])))
+        self._removed.clear()
+
+    def _put_record(self, number: int, record: bytes) -> None:
+        self._store.put(JOURNAL + number.to_bytes(8), record)
+        self._records[number] = len(record)
+
+    def _save(self, key: bytes) -> None:
+        if self._unsaved.pop(key, None) is None:
+            return
+        self._pinned.pop(key, None)
+        entry = self.cache[key]
+        self._store.put(AUTHORS + key, encode(entry.author))
+        if entry.bag_changed:
+            self._store.put(BAGS + key, entry.bag or b"")
+            entry.bag_changed = False

@@ -1,0 +1,54 @@
+"""What the parts of one engine share: the settings, the clock, the serving model and the outgoing post."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from agewatch.daemon.alerts import Alert
+from agewatch.daemon.settings.engine import EngineSettings
+from agewatch.daemon.tally import Tally
+from agewatch.profiling.models.model import Model
+from agewatch.profiling.models.records import Assessment
+
+HEADS = ("young", "old")
+SPANS = np.array([[2_000], [100_000]])  # assessments that the recent and the long-run means reach back over
+
+
+class Context:
+    def __init__(self, settings: EngineSettings, shards: int, *, background: bool) -> None:
+        self.settings = settings
+        self.shards = shards
+        self.background = background
+        self.now = 0.0
+        self.model = Model()
+        self.shares: dict[str, float] = {}  # of each language's users, the share that the ledger samples
+        self.cache_bytes = settings.cache_mb << 20  # for each shard
+        self.mail: defaultdict[int, list[Any]] = defaultdict(list)
+        self.alerts: list[Alert] = []
+        self.tally = Tally()
+        self._scored = 0
+        self._means, self._squares = np.zeros((2, len(HEADS))), np.zeros((2, len(HEADS)))
+
+    def send(self, part: int, message: Any) -> None:
+        self.mail[part].append(message)
+
+    def note(self, assessments: Sequence[Assessment]) -> None:
+        """Counts a batch of assessments, and follows their scores for drift."""
+        scores = [(each.young.score, each.old.score) for each in assessments if each.young.style is not None]
+        self.tally.count("assessments", len(assessments))
+        if abstained := len(assessments) - len(scores):
+            self.tally.count("abstentions", abstained, reason="too_little_evidence" if self.model.parts else "no_model")
+        if not scores or not self.background:
+            return
+        table = np.array(scores)
+        self._scored += len(table)
+        step = np.minimum(len(table) / np.minimum(SPANS, self._scored), 1)
+        self._means += step * (table.mean(0) - self._means)
+        self._squares += step * ((table**2).mean(0) - self._squares)
+        recent, usual = self._means
+        drift = (recent - usual) / np.sqrt(np.maximum(self._squares[1] - usual**2, 1e-9))
+        for at, head in enumerate(HEADS):
+            self.tally.set("score_mean", recent[at], head=head)
+            self.tally.set("score_drift", drift[at], head=head)

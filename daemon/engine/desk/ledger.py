@@ -1,0 +1,79 @@
+"""The ledger, of which every model is a pure function: a uniform sample of users, and every labelled one."""
+
+import msgspec
+from msgspec import structs
+
+from agewatch.daemon.engine.messages import Lesson, encode, reservoir_draw
+from agewatch.daemon.store import Store
+from agewatch.profiling.features import bags
+from agewatch.profiling.models.records import Example
+from agewatch.profiling.text.language import LANGUAGES
+
+HALVES = {"declared": b"s", "label": b"v"}
+SLACK = 0.1  # how far the sample may stray from its size before its share is set again
+
+_EXAMPLE = msgspec.msgpack.Decoder(Example)
+
+
+def _section(half: str, lang: str) -> bytes:
+    return HALVES[half] + lang.encode() + b":"
+
+
+class Ledger:
+    def __init__(self, store: Store, size: int) -> None:
+        self._store = store
+        self._size = size
+        self._counts = {(half, lang): store.count(_section(half, lang)) for half in HALVES for lang in LANGUAGES}
+
+    def count(self, half: str) -> int:
+        return sum(self._counts[half, lang] for lang in LANGUAGES)
+
+    def enter(self, lesson: Lesson) -> bool:
+        """Whether the ledger changed."""
+        lang = bags.language(lesson.example.subject.bag) if lesson.example else None
+        changed = self._remove(lesson.key, lesson.half, but=lang)
+        if lang:
+            key = _section(lesson.half, lang) + lesson.key
+            self._counts[lesson.half, lang] += not self._store.has(key)
+            self._store.put(key, encode(lesson.example))
+        return changed or lang is not None
+
+    def remove(self, key: bytes) -> bool:
+        return sum(self._remove(key, half) for half in HALVES) > 0
+
+    def _remove(self, key: bytes, half: str, but: str | None = None) -> bool:
+        found = False
+        for lang in LANGUAGES:
+            if lang != but and self._store.delete(_section(half, lang) + key):
+                self._counts[half, lang] -= 1
+                found = True
+        return found
+
+    def resample(self, shares: dict[str, float]) -> dict[str, float]:
+        """Keeps the sample to its size by keeping the lowest hashes. Returns the share of users that it now takes."""
+        shares = dict(shares)
+        for lang in LANGUAGES:
+            if self._counts["declared", lang] > self._size * (1 + SLACK):
+                leaving = self._store.keys(_section("declared", lang), skip=self._size)
+                shares[lang] = reservoir_draw(leaving[0])
+                for key in leaving:
+                    self._remove(key, "declared")
+        return shares
+
+    def widen(self, shares: dict[str, float]) -> dict[str, float]:
+        """Takes a little more of a language whose sample has shrunk, as users leave."""
+        low = {lang for lang in shares if self._counts["declared", lang] < self._size * (1 - SLACK)}
+        return {lang: min(share * (1 + SLACK), 1) if lang in low else share for lang, share in shares.items()}
+
+    def examples(self) -> list[Example]:
+        """In key order. A user's labelled row stands in for their sampled one."""
+        rows: dict[bytes, Example] = {}
+        for half in ("label", "declared"):
+            for lang in LANGUAGES:
+                section = _section(half, lang)
+                for key in self._store.keys(section, limit=self._size):
+                    if key in rows:
+                        rows[key] = structs.replace(rows[key], sampled=True)
+                    elif stored := self._store.get(section + key):
+                        rows[key] = _EXAMPLE.decode(stored)
+        return [rows[key] for key in sorted(rows)]

@@ -1,0 +1,222 @@
+"""Joins the stages. Messages for parts that this engine holds are applied at once; the rest leave as parcels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from agewatch.daemon.alerts import Alert
+from agewatch.daemon.engine.authors.shard import Shard
+from agewatch.daemon.engine.context import Context
+from agewatch.daemon.engine.desk.desk import Desk
+from agewatch.daemon.engine.intake import Intake
+from agewatch.daemon.engine.messages import MESSAGES, UserEvent, parcels, shard_of, unpack
+from agewatch.daemon.engine.shelf import Shelf, Version, take_order
+from agewatch.daemon.events import Event, Parser, Rejected
+from agewatch.daemon.settings.engine import EngineSettings
+from agewatch.daemon.store import DESK, Store
+from agewatch.daemon.tally import Tally
+from agewatch.profiling.errors import AgewatchError
+from agewatch.profiling.models.model import Model
+
+JOURNAL_BYTES = 96 << 20  # for all shards together; a restart computes this much again
+AGE_SAMPLE = 500  # one event in this many has its age observed
+# Users that a tick may visit. While events come, the laps take a share of their number, and so of their time.
+IDLE_VISITS, FEWEST_VISITS = 2000, 20
+RESCORE_SHARE, UPKEEP_SHARE = 0.5, 0.05
+IDLE_SAVES = 500
+
+
+class Output(NamedTuple):
+    parcels: list[tuple[int, bytes]]
+    alerts: list[Alert]
+    tally: Tally
+
+
+class Engine:
+    """`background` is for a daemon: it journals posts, so that commits are cheap, and learns in another thread."""
+
+    def __init__(self, settings: EngineSettings, shelf: Store, shards: int, *, background: bool) -> None:
+        self._given = _given_model(settings)
+        self._parser = Parser(settings.fields)
+        self._intake = Intake(settings.lexicons)
+        self._context = Context(settings, shards, background=background)
+        self._shelf_store = shelf
+        self._shelf = Shelf(shelf)
+        self._stores: dict[int, Store] = {}
+        self._shards: dict[int, Shard] = {}
+        self._desk: Desk | None = None
+        self._opening: list[int] = []
+        self._events = 0  # since the last tick
+        self._follow_shelf()
+
+    @property
+    def parts(self) -> set[int]:
+        return set(self._stores)
+
+    @property
+    def model(self) -> Model:
+        return self._context.model
+
+    def adopt(self, part: int, store: Store) -> None:
+        """Takes a part on. It is opened by the next call that brings the time, since opening may score users."""
+        self._stores[part] = store
+        self._opening.append(part)
+
+    def drop(self, part: int) -> None:
+        """Lets a part go, and with it whatever has not been drained."""
+        self._stores.pop(part, None)
+        self._shards.pop(part, None)
+        self._opening = [each for each in self._opening if each != part]
+        if part == DESK:
+            self._desk = None
+        self._context.mail.clear()
+        self._context.alerts, self._context.tally = [], Tally()
+
+    def refresh(self) -> None:
+        """Reads the shelf again, after its store was restored or rolled back."""
+        self._shelf.refresh()
+        self._follow_shelf()
+
+    def digest(self, events: Sequence[Event]) -> list[UserEvent]:
+        return self._intake.messages(events)
+
+    def read(self, records: Sequence[tuple[bytes | None, float]], now: float) -> list[tuple[int, Rejected]]:
+        """Takes in records with their timestamps, and returns the bad ones by index."""
+        tally, parse = self._context.tally, self._parser.parse
+        events, rejects = [], []
+        with tally.timed("read"):
+            for at, (raw, time) in enumerate(records):
+                try:
+                    events.append(parse(raw, time, now))
+                except Rejected as rejected:
+                    rejects.append((at, rejected.with_traceback(None)))
+                    tally.count("rejects", reason=rejected.reason)
+            messages = self.digest(events)
+        for message in messages[::AGE_SAMPLE]:
+            tally.observe("event_age_seconds", max(now - message.time, 0))
+        self.accept(messages, now)
+        return rejects
+
+    def accept(self, messages: Sequence[UserEvent], now: float) -> None:
+        mail, shards = self._context.mail, self._context.shards
+        self._wake(now)
+        if shards == 1:
+            mail[0].extend(messages)
+        else:
+            for message in messages:
+                mail[shard_of(message.key, shards)].append(message)
+        self._events += len(messages)
+        self._deliver()
+
+    def receive(self, part: int, parcel: bytes, now: float) -> None:
+        """Takes in a parcel that another worker addressed to a part held here."""
+        messages = unpack(parcel, MESSAGES)
+        self._wake(now)
+        self._context.mail[part].extend(messages)
+        self._events += len(messages)
+        self._deliver()
+
+    def tick(self, now: float, *, busy: bool, final: bool = False) -> None:
+        """Lets time pass: learning, rescoring, expiry and the budget. A `final` tick leaves none of them waiting."""
+        self._wake(now)
+        context = self._context
+        events, self._events = self._events, 0
+        if context.background and context.settings.state and (order := take_order(context.settings.state)):
+            context.send(DESK, order)
+            self._deliver()
+        if self._desk:
+            self._desk.learn(busy=busy, final=final)
+        self._follow_shelf()
+        while self._sweep(events, idle=final or (context.background and not events), final=final) and final:
+            pass
+        self._deliver()
+        if self._desk:
+            self._desk.release(busy=busy, final=final)
+        if context.background and not events:
+            for shard in self._shards.values():
+                shard.roster.save_some(IDLE_SAVES)
+        for store in (self._shelf_store, *self._stores.values()):
+            store.upkeep()
+
+    def _sweep(self, events: int, *, idle: bool, final: bool) -> int:
+        rescore, upkeep = (
+            (IDLE_VISITS if idle else max(int(events * share), FEWEST_VISITS)) // max(len(self._shards), 1) + 1
+            for share in (RESCORE_SHARE, UPKEEP_SHARE)
+        )
+        return sum(shard.sweep(rescore, upkeep, final=final) for shard in self._shards.values())
+
+    def save(self, now: float) -> None:
+        """Writes every changed user, which empties the journal."""
+        self._wake(now)
+        for shard in self._shards.values():
+            shard.roster.save_all()
+
+    def drain(self) -> Output:
+        """What must be committed together with the stores' changes."""
+        context = self._context
+        self._deliver()
+        for shard in self._shards.values():
+            shard.roster.write(JOURNAL_BYTES // context.shards)
+        if self._desk:
+            self._desk.write()
+        context.tally.set("desk_owner", DESK in self._stores)
+        context.tally.set("model_info", 1, version=context.model.version)
+        if version := self._shelf.manifest.version(context.model.version):
+            context.tally.set("model_built_timestamp_seconds", version.built)
+        leaving = [(part, parcel) for part, messages in context.mail.items() for parcel in parcels(messages)]
+        output = Output(leaving, context.alerts, context.tally)
+        context.mail.clear()
+        context.alerts, context.tally = [], Tally()
+        return output
+
+    def close(self) -> None:
+        for part in self.parts:
+            self.drop(part)
+
+    def _wake(self, now: float) -> None:
+        context = self._context
+        context.now = now
+        if not self._opening:
+            return
+        context.cache_bytes = (context.settings.cache_mb << 20) // max(len(self.parts - {DESK}), 1)
+        if DESK in self._opening:
+            self._shelve_given()
+            self._desk = Desk(self._stores[DESK], self._shelf, context)
+        self._follow_shelf()
+        self._shards |= {part: Shard(self._stores[part], context) for part in self._opening if part != DESK}
+        self._opening = []
+
+    def _shelve_given(self) -> None:
+        """A model given for the first time is served; so is one that is given with learning off."""
+        manifest, given = self._shelf.manifest, self._given
+        if given and (
+            given.version != manifest.base or (not self._context.settings.learn and given.version != manifest.serving)
+        ):
+            manifest.base, manifest.held = given.version, False
+            self._shelf.add(given, Version(given.version, self._context.now))
+
+    def _follow_shelf(self) -> None:
+        context, manifest = self._context, self._shelf.manifest
+        context.shares = manifest.shares
+        if self._given and (manifest.serving or self._given.version) == self._given.version:
+            context.model = self._given
+        elif (manifest.serving or Model().version) != context.model.version:
+            context.model = self._shelf.model(manifest.serving) or Model()
+
+    def _deliver(self) -> None:
+        mail, tally = self._context.mail, self._context.tally
+        while held := [part for part in mail if part in self._shards or (part == DESK and self._desk)]:
+            part = max(held)  # the desk last, so that it has every shard's news at once
+            with tally.timed("desk" if part == DESK else "authors"):
+                (self._desk if part == DESK else self._shards[part]).apply(mail.pop(part))  # type: ignore[union-attr]
+
+
+def _given_model(settings: EngineSettings) -> Model | None:
+    if not settings.model:
+        return None
+    model = Model.load(settings.model)
+    if not model.for_daemon:
+        raise AgewatchError(
+            f"{settings.model} has gender, other age groups or a paper's recipe, which are for offline use only; "
+            "train one on ages in years, with the default recipe and without --gender"
+        )
+    return model

@@ -1,0 +1,161 @@
+"""The engine on files of events, in one process and in event time."""
+
+import gc
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import islice
+
+import msgspec
+
+from agewatch.daemon.alerts import Alert
+from agewatch.daemon.engine import Engine
+from agewatch.daemon.engine.ages import DAY, HOUR
+from agewatch.daemon.engine.messages import UserEvent
+from agewatch.daemon.events import Parser, Rejected
+from agewatch.daemon.settings.engine import EngineSettings
+from agewatch.daemon.sources import Item, Source, in_time_order
+from agewatch.daemon.store import DESK, REPLAY, SHELF, StateFolder
+from agewatch.daemon.tally import Tally
+
+CLOCK, OUTBOX = b"t", b"o"
+BATCH = 10_000  # events that are read together
+BATCH_CHARACTERS = 8 << 20
+TICK_EVENTS = 20_000  # the most between two ticks, however little time they span
+LOOKAHEAD = 2  # the clock follows an event only as far as this many after it agree, so one stray time moves nothing
+COMMIT_SECONDS = 1.0
+COMMIT_SHARE = 0.1  # of the running time, at most
+
+
+class Replay:
+    """Feeds the engine, ticking it at each hour of event time. The results do not depend on how the input is batched.
+
+    With a state folder, an alert is emitted once it is committed. A kill between emitting alerts and noting that
+    emits them again, with the same ids. `observe` is given the tally of each commit.
+    """
+
+    def __init__(
+        self,
+        settings: EngineSettings,
+        emit: Callable[[Sequence[Alert]], None],
+        reject: Callable[[str, int, Rejected], None],
+        observe: Callable[[Tally], None] = lambda tally: None,
+    ) -> None:
+        self._settings, self._emit, self._reject, self._observe = settings, emit, reject, observe
+        with ExitStack() as opening:
+            self._folder = StateFolder(settings.state, shards=1, origin=REPLAY)
+            opening.callback(self._folder.close)
+            self.engine = Engine(settings, self._folder.open(SHELF), 1, background=False)
+            self._store = self._folder.open(DESK)
+            self.engine.adopt(0, self._folder.open(0))
+            self.engine.adopt(DESK, self._store)
+            opening.pop_all()
+        stored = self._store.get(CLOCK)
+        self.clock: float = msgspec.msgpack.decode(stored) if stored else 0.0
+        self._sources: Sequence[Source] = ()
+        self._unticked = 0
+        self._commit_at = time.monotonic() + COMMIT_SECONDS
+
+    def run(self, sources: Sequence[Source]) -> None:
+        """Replays the sources to their end, flushes the cases that the budget allows, and closes the state."""
+        thresholds = gc.get_threshold()
+        gc.set_threshold(20 * BATCH)  # a batch makes many objects and no cycles
+        try:
+            self._sources = sources
+            self._flush_outbox()
+            parser = Parser(self._settings.fields)
+            items = in_time_order([source.items(parser, self._store, self._reject) for source in sources])
+            for batch, times in _batches(items):
+                self._apply(batch, times)
+            if self.clock:
+                self.engine.tick(self.clock, busy=False, final=True)
+                self._commit(finished=True)
+        finally:
+            gc.set_threshold(*thresholds)
+            self._folder.close()
+
+    def _apply(self, batch: list[Item], times: list[float]) -> None:
+        messages = self.engine.digest([item[1] for item in batch])
+        self.clock = clock = self.clock or times[0]
+        start, hour_ends = 0, _end_of(clock, HOUR)
+        for at, moment in enumerate(times):
+            if moment >= hour_ends or self._unticked + at - start >= TICK_EVENTS:
+                self._accept(batch[start:at], messages[start:at], clock)
+                self._advance(moment)
+                start, hour_ends = at, _end_of(self.clock, HOUR)
+            if moment > clock:
+                clock = moment
+        self._accept(batch[start:], messages[start:], clock)
+
+    def _accept(self, items: list[Item], messages: list[UserEvent], clock: float) -> None:
+        self.engine.accept(messages, clock // HOUR * HOUR)
+        self.clock = clock
+        self._unticked += len(messages)
+        for source, mark in {item[2]: item[3] for item in items}.items():
+            source.reach(mark)
+
+    def _advance(self, moment: float) -> None:
+        """Ticks at the end of this hour, and of each day before `moment` in which a case could still be waiting."""
+        self.engine.tick(min(_end_of(self.clock, HOUR) - 1, max(moment, self.clock)), busy=False)
+        first = int(_end_of(self.clock + HOUR, DAY))
+        for midnight in range(first, int(min(moment, first + self._settings.case_days * DAY)) + 1, DAY):
+            self.engine.tick(midnight - 1, busy=False)
+        self.clock, self._unticked = max(moment, self.clock), 0
+        if not self._settings.state or time.monotonic() >= self._commit_at:
+            self._commit(finished=False)
+
+    def _commit(self, *, finished: bool) -> None:
+        if not self._settings.state:
+            output = self.engine.drain()
+            self._emit(output.alerts)
+            self._observe(output.tally)
+            return
+        start = time.monotonic()
+        output = self.engine.drain()
+        self.engine.save(self.clock)
+        for source in self._sources:
+            source.write(self._store, finished=finished)
+        self._store.put(CLOCK, msgspec.msgpack.encode(self.clock))
+        for number, alert in enumerate(output.alerts):
+            self._store.put(OUTBOX + number.to_bytes(4), alert.model_dump_json().encode())
+        self._store.commit(0)
+        self._flush_outbox()
+        self._observe(output.tally)
+        end = time.monotonic()
+        self._commit_at = end + max(COMMIT_SECONDS, (end - start) / COMMIT_SHARE)
+
+    def _flush_outbox(self) -> None:
+        waiting = dict(self._store.items(OUTBOX))
+        if not waiting:
+            return
+        alerts = [Alert.model_validate_json(alert) for alert in waiting.values()]
+        self._emit(alerts)
+        for number in waiting:
+            self._store.delete(OUTBOX + number)
+        if any(reason.code == "erased" for alert in alerts for reason in alert.reasons):
+            self._store.scrub()
+        self._store.commit(0)
+
+
+def _end_of(moment: float, period: int) -> float:
+    return (moment // period + 1) * period
+
+
+def _batches(items: Iterator[Item]) -> Iterator[tuple[list[Item], list[float]]]:
+    """Batches of events, each event with the time that it and the next few have all reached."""
+    held: list[Item] = []
+    while True:
+        carried, characters = len(held), 0
+        for item in islice(items, BATCH):
+            held.append(item)
+            characters += len(item[1].get("text", ""))
+            if characters > BATCH_CHARACTERS:
+                break
+        ended = len(held) == carried
+        times = [item[0] for item in held] + [math.inf] * (LOOKAHEAD * ended)
+        if reached := list(map(min, *(times[ahead:] for ahead in range(LOOKAHEAD + 1)))):
+            yield held[: len(reached)], reached
+        if ended:
+            return
+        held = held[len(reached) :]

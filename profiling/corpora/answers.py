@@ -1,12 +1,12 @@
 """Predictions in PAN's format: one XML file for each author."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
 from agewatch.profiling.corpora.authors import Author
+from agewatch.profiling.corpora.markup import is_answer
 from agewatch.profiling.corpora.tables import quoted
 from agewatch.profiling.errors import AgewatchError
 from agewatch.profiling.models.records import Estimate
@@ -14,7 +14,6 @@ from agewatch.profiling.text.language import detect
 
 UNKNOWN = "xx"
 LONGEST_ID = 250  # bytes, which leaves room for the extension in a file name
-ANSWER = re.compile(rb"<author [^<>]*/>\s*")
 
 
 def write_answers(folder: Path, authors: Sequence[Author], estimates: Sequence[Estimate]) -> None:
@@ -41,6 +40,6 @@ def _path(folder: Path, user: str) -> Path:
     path = folder / f"{user}.xml"
     if path.name != f"{user}.xml" or "\\" in user or not user.isprintable() or len(user.encode()) > LONGEST_ID:
         raise AgewatchError(f"the author id {quoted(user)} cannot name a file inside {folder}; no answer was written")
-    if path.exists() and not (path.is_file() and ANSWER.fullmatch(path.read_bytes())):
+    if path.exists() and not is_answer(path):
         raise AgewatchError(f"{path} exists and is not an answer; choose another folder for --out")
     return path

@@ -12,6 +12,7 @@ from pathlib import Path
 from agewatch.profiling.errors import AgewatchError
 
 LARGEST_FILE = 64 << 20  # bytes
+LARGEST_ANSWER = 2048
 ROOTS = ("author", "blog")
 POSTS = ("document", "conversation", "post")
 _CDATA = r"<!\[CDATA\[(?P<literal>.*?)(?:\]\]>|\Z)"
@@ -38,6 +39,12 @@ class Document:
     root: str
     attributes: dict[str, str]
     texts: list[str]
+
+
+def is_answer(path: Path) -> bool:
+    """Whether the file is a prediction in PAN's format, which must never pass for a labelled author."""
+    small = path.is_file() and path.stat().st_size < LARGEST_ANSWER
+    return small and re.fullmatch(rb"<author [^<>]*/>\s*", path.read_bytes()) is not None
 
 
 def read_text(path: Path) -> str:

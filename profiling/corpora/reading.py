@@ -1,15 +1,19 @@
 """From paths to authors, whatever the format."""
 
 import codecs
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from agewatch.profiling.corpora.author_files import is_truth, read_author_files
 from agewatch.profiling.corpora.authors import Author, Roster
 from agewatch.profiling.corpora.lines import suffix
+from agewatch.profiling.corpora.markup import is_answer
 from agewatch.profiling.corpora.rows import JSON_SUFFIXES, SPELLINGS, Layout, read_rows
 from agewatch.profiling.corpora.tables import quoted
 from agewatch.profiling.errors import AgewatchError
+
+log = logging.getLogger(__name__)
 
 
 def read(
@@ -57,10 +61,13 @@ def _expanded(path: Path) -> Iterator[Path]:
         if file.is_file() and not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(path).parts)
     )
     row_files = [file for file in inside if suffix(file) in (*JSON_SUFFIXES, ".csv", ".tsv")]
-    # Beside authors' XML files, a table is a listing or a result and not more posts.
-    if not (corpus := list(filter(_is_xml, inside)) or row_files):
-        raise AgewatchError(f"the folder {path} holds no .xml, .jsonl, .csv or .tsv file")
-    yield from corpus
+    author_files = [file for file in inside if _is_xml(file) and not is_answer(file)]
+    if author_files and row_files:
+        # Beside authors' files, a table is a listing or a result far more often than further posts.
+        log.warning("Only the XML files in %s are read, and not others such as %s", path, row_files[0].name)
+    if not (author_files or row_files):
+        raise AgewatchError(f"the folder {path} holds no corpus: no authors' .xml, and no .jsonl, .csv or .tsv file")
+    yield from author_files or row_files
 
 
 def _is_xml(path: Path) -> bool:

@@ -35,7 +35,11 @@ def usable(authors: Sequence[Author], *, pan13: bool, gender: bool) -> tuple[lis
     }
     reasons = [f"{count:,} of {len(authors):,} authors {why}" for why, count in left_out.items() if count]
     if not kept:
-        hint = "" if labelled else " (name a column with --column age=NAME; a PAN folder needs its truth.txt)"
+        hint = (
+            ""
+            if labelled or not with_posts
+            else " (name a column with --column age=NAME; a PAN folder needs its truth.txt)"
+        )
         raise AgewatchError(f"nothing to train on: {', and '.join(reasons)}{hint}")
     groups = sorted({author.age_group for author in kept if author.age_group})
     if len(groups) > MOST_GROUPS:

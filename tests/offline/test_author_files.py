@@ -93,6 +93,13 @@ def test_an_id_cannot_leave_the_answers_folder(tmp_path, user):
     assert not list(tmp_path.iterdir())
 
 
+def test_answers_inside_a_corpus_are_not_taken_for_its_labels(write):
+    folder = write("u1.xml", PAN15).parent
+    before = read([folder])
+    write_answers(folder / "answers", before, [ESTIMATE])
+    assert read([folder]) == before
+
+
 def test_answers_never_replace_the_corpus(write):
     path = write("u1.xml", PAN15)
     with pytest.raises(AgewatchError, match="is not an answer"):

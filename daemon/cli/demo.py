@@ -33,3 +33,7 @@ def demo(events: bool, users: int, seed: int, start: datetime | None) -> None:
             f"{json.dumps(event, ensure_ascii=False)}\n".encode() for event in network.events(users, seed, start)
         )
         out.flush()
+    else:
+        from agewatch.daemon.demo import tour
+
+        tour.show(users, seed, start)

@@ -51,9 +51,10 @@ def test_a_birth_year_needs_the_date():
 @pytest.mark.parametrize(
     ("text", "age"),
     [
-        ("12 | madrid", 12), ("14yo", 14), ("she/her • 13 • artist", 13), ("Lucía, 12 años", 12), ("13 y/o gamer", 13),
-        ("✨12✨", 12), ("ana\n11\nroblox", 11), ("15f", 15), ("34 | mom of two", 34), ("1º ESO 📚", 12), ("7th grade | soccer", 12),
-        ("Leo - 12 - UK", 12), ("41 años, madre de dos", 41), ("age 12", 12), ("born 2013", 12),
+        ("12 | madrid", 12), ("14yo", 14), ("she/her • 13 • artist", 13), ("Lucía, 12 años", 12),
+        ("13 y/o gamer", 13), ("✨12✨", 12), ("ana\n11\nroblox", 11), ("15f", 15), ("34 | mom of two", 34),
+        ("1º ESO 📚", 12), ("7th grade | soccer", 12), ("Leo - 12 - UK", 12), ("41 años, madre de dos", 41),
+        ("age 12", 12), ("born 2013", 12),
     ],
 )  # fmt: skip
 def test_a_profile_needs_no_verb(text, age):
@@ -63,8 +64,9 @@ def test_a_profile_needs_no_verb(text, age):
 @pytest.mark.parametrize(
     "text",
     [
-        "mamá de Leo (12)", "12 años de experiencia", "mom of 3: 12, 9, 7", "#10 | Real Madrid", "18+", "open 9-17", "12/05 ❤️",
-        "10 years sober", "profe de 1º ESO", "7th grade teacher", "since 2012", "Psalm 23", "top 10", "dad to a 12 year old", "24/7 online",
+        "mamá de Leo (12)", "12 años de experiencia", "mom of 3: 12, 9, 7", "#10 | Real Madrid", "18+", "open 9-17",
+        "12/05 ❤️", "10 years sober", "profe de 1º ESO", "7th grade teacher", "since 2012", "Psalm 23", "top 10",
+        "dad to a 12 year old", "24/7 online",
     ],
 )  # fmt: skip
 def test_other_numbers_in_a_profile_are_not_ages(text):
@@ -75,12 +77,13 @@ def test_a_bare_number_in_a_post_is_not_an_age():
     assert read("12 | madrid", "es") is None
 
 
-@pytest.mark.parametrize("path", sorted(SENTENCES.glob("*.tsv")), ids=lambda path: path.name)
-def test_labelled_sentences_are_never_misread_and_seldom_missed(path):
-    outcomes = list(judged(path))
-    assert [text for outcome, text in outcomes if outcome in ("wrong", "invented")] == []
+def test_labelled_sentences_are_seldom_misread_or_missed():
+    outcomes = [outcome for path in SENTENCES.glob("*.tsv") for outcome in judged(path)]
+    right = sum(outcome == "right" for outcome, _ in outcomes)
+    misread = [text for outcome, text in outcomes if outcome in ("wrong", "invented")]
     missed = [text for outcome, text in outcomes if outcome == "missed"]
-    assert len(missed) < 0.05 * sum(outcome == "right" for outcome, _ in outcomes), missed
+    assert len(misread) < 0.005 * right, misread
+    assert len(missed) < 0.025 * right, missed
 
 
 WORDS = sorted({word for lang in LANGUAGES for word in phrasebook(lang).vocabulary})

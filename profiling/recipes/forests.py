@@ -12,9 +12,9 @@ from agewatch.profiling.recipes.method import Arrays
 GROVES = 5  # forests learnt one after another and joined, which bounds memory and lets progress be shown
 TREES = 10  # in each
 # A Hoeffding tree grows only as rows stream past, so a small corpus is streamed again until this many have.
-ROWS_STREAMED = 5000
-MOST_PASSES = 10
-TIE = 0.2  # River's tau. Its default, made for endless streams, leaves a corpus's trees with a few dozen leaves
+ROWS_STREAMED = 10_000
+MOST_PASSES = 20
+TIE = 0.1  # River's tau. Its default, made for endless streams, leaves a corpus's trees with a few dozen leaves
 
 
 def grow(name: str, rows: NDArray[np.float32], classes: NDArray[np.int64], count: int) -> Arrays:

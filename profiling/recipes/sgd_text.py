@@ -62,7 +62,7 @@ def estimate(learnt: Arrays, corpus: Corpus, classes: Classes) -> Shares:
 def check(learnt: Arrays, lang: str, classes: Classes) -> None:
     terms, counts, weights, losses = (learnt[name] for name in ("terms", "counts", "weights", "losses"))
     if not (
-        (terms.dtype, counts.dtype, weights.dtype) == (np.uint32, np.uint8, np.float32)
+        [array.dtype.str for array in (terms, counts, weights)] == ["<u4", "|u1", "<f4"]
         and terms.shape == counts.shape == (terms.size,)
         and weights.shape == (np.count_nonzero(counts >= MINIMUM_FREQUENCY) + 1, sum(classes))
         and losses.shape == (2, len(_SCALES))

@@ -80,7 +80,7 @@ def _merge_isomorphic(pattern: Pattern, ways: Numbers) -> tuple[Numbers, dict[in
     firsts = np.arange(len(ways))
     columns: dict[int, dict[int, list[int]]] = defaultdict(dict)
     known: dict[int, dict[int, Pattern]] = defaultdict(dict)
-    for way in np.flatnonzero(counts[kinds] > 1):
+    for way in np.flatnonzero(counts[kinds] > 1).tolist():
         extended = _extended(pattern, ways[way])
         for first, other in known[kinds[way]].items():
             if order := other.match(extended):

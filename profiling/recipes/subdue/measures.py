@@ -53,15 +53,15 @@ def ledger(graph: Graph) -> Ledger:
 @compiled
 def value(graph: Graph, books: Ledger, vertices: Numbers, edges: Numbers, mdl: bool) -> float:
     """`vertices` and `edges` hold one row for each instance. Instances must not overlap."""
-    count, order = vertices.shape
+    count, order, own_edges = len(vertices), len(vertices[0]), len(edges[0])
     vertices_left, edges_left = len(graph.labels) - count * (order - 1), len(graph.sources) - edges.size
     if not mdl:
-        return (len(graph.labels) + len(graph.sources)) / (order + edges.shape[1] + vertices_left + edges_left)
+        return (len(graph.labels) + len(graph.sources)) / (order + own_edges + vertices_left + edges_left)
     whole = bits(books, books.tally, len(graph.labels), len(graph.sources), books.label_count)
     for edge in edges.flat:
         books.in_instance[edge] = True
     own_rows = _rows(graph, books, vertices[-1].copy().reshape(-1, 1), True)
-    own = bits(books, own_rows, order, edges.shape[1], books.label_count)
+    own = bits(books, own_rows, order, own_edges, books.label_count)
     rows, loose_ends = _contracted_rows(graph, books, vertices)
     for edge in edges.flat:
         books.in_instance[edge] = False

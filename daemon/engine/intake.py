@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from agewatch.daemon.engine.ages import Born
 from agewatch.daemon.engine.messages import (
@@ -28,7 +29,8 @@ class Intake:
     def messages(self, events: Sequence[Event]) -> list[UserEvent]:
         """One message for each event, in order."""
         own = [event for event in events if event["type"] == "post" and event.get("origin") != "repost"]
-        read = self._reader.read(*([event.get(field) for event in own] for field in ("text", "lang", "time", "to")))
+        columns: list[list[Any]] = [[event.get(field) for event in own] for field in ("text", "lang", "time", "to")]
+        read = self._reader.read(*columns)
         bags, fingerprints, langs, remarks = read.bags, read.fingerprints, read.langs, read.remarks
         messages: list[UserEvent] = []
         at = -1
@@ -83,4 +85,4 @@ def _text(id_: str | int | None) -> str | None:
 
 
 def _statement(stated: StatedAge | None, time: float, post_id: str | None) -> Statement | None:
-    return stated and Statement(Born.aged(stated.min, stated.max, time), time, stated.kind, post_id)
+    return Statement(Born.aged(stated.min, stated.max, time), time, stated.kind, post_id) if stated else None

@@ -214,7 +214,7 @@ def _given_model(settings: EngineSettings) -> Model | None:
     if not settings.model:
         return None
     model = Model.load(settings.model)
-    if not model.for_daemon:
+    if not (isinstance(model, Model) and model.for_daemon):
         raise AgewatchError(
             f"{settings.model} has gender, other age groups or a paper's recipe, which are for offline use only; "
             "train one on ages in years, with the default recipe and without --gender"

@@ -62,7 +62,7 @@ class Author(Struct, array_like=True, gc=False):
 
     def view(self) -> "Author":
         """The evidence as it is now, for a judgement that is made later in the batch."""
-        return structs.replace(self, contacts=dict(self.contacts)) if self.contacts else self.__copy__()  # type: ignore[attr-defined, no-any-return]
+        return structs.replace(self, contacts=dict(self.contacts) if self.contacts else None)
 
     def is_new(self, event_id: str) -> bool:
         """Whether this id is unseen within the window. It is seen from now on."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from agewatch.daemon.engine.ages import Born
 from agewatch.daemon.engine.authors.evidence import CITED_POSTS, Author
-from agewatch.daemon.engine.messages import Ground, Label, Statement
+from agewatch.daemon.engine.messages import Ground, Label, Signal, Statement
 from agewatch.profiling.models.records import Finding
 
 Supports = Callable[[Born], bool]
@@ -46,7 +46,7 @@ def claimed(author: Author, supports: Supports) -> list[Ground]:
 
 def latest_claim(author: Author, supports: Supports) -> float:
     """The time of the newest evidence for the suspicion other than style, or 0."""
-    claims = [*author.statements, *author.signals, *([author.bio] if author.bio else [])]
+    claims: list[Statement | Signal] = [*author.statements, *author.signals, *([author.bio] if author.bio else [])]
     return max((each.time for each in claims if each.born and supports(each.born)), default=0)
 
 

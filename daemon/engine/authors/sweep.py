@@ -34,7 +34,7 @@ class Sweep:
         self._store.put(FORGOTTEN + key, b"\0")
 
     def lap(self, *, final: bool) -> Lap | None:
-        """The lap in hand, starting one if the model has changed or a day has passed."""
+        """The lap in hand, starting one if the model has changed or a new day has begun."""
         version, now = self._context.model.version, self._context.now
         if self._lap is None:
             self._lap = Lap(self._first_version, now)
@@ -42,7 +42,7 @@ class Sweep:
         lap = self._lap
         if lap.running:
             lap.rescore |= lap.model_version != version
-        elif lap.model_version != version or now - lap.began >= DAY or (final and self.forgotten):
+        elif lap.model_version != version or now // DAY > lap.began // DAY or (final and self.forgotten):
             self._lap = lap = Lap(version, now, rescore=lap.model_version != version, running=True)
             self._covered = set(self.forgotten)
         return lap if lap.running else None

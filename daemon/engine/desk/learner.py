@@ -172,7 +172,7 @@ def rebuild(examples: list[Example], base: Model | None, rival: Model, progress:
     worse = {
         lang for lang in rival.parts if lang not in fitted.parts or new.get(lang, 0) < old.get(lang, 0) - TOLERANCE
     }
-    model = Model(fitted.parts | {lang: rival.parts[lang] for lang in worse}) if worse else fitted
+    model = Model({**fitted.parts, **{lang: rival.parts[lang] for lang in sorted(worse)}}) if worse else fitted
     figures = {lang: figure for lang in model.parts if (figure := (old if lang in worse else new).get(lang))}
     labels = sum(example.label is not None for example in examples)
     version = Version(model.version, now, len(examples), labels, figures, progress.erasures)

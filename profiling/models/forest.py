@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from agewatch.profiling.compiled import compiled
 
 if TYPE_CHECKING:
     from river.forest import ARFClassifier
@@ -94,7 +95,7 @@ def probabilities(forest: Forest, rows: NDArray[np.float32]) -> NDArray[np.float
     return shares
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _walk(roots: Any, feature: Any, threshold: Any, left: Any, rows: Any, leaves: Any) -> None:
     for row in range(len(rows)):
         for tree in range(len(roots)):

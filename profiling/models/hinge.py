@@ -4,9 +4,10 @@ import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from river import base
+
+from agewatch.profiling.compiled import compiled
 
 
 class Rows(NamedTuple):
@@ -36,6 +37,9 @@ class Hinge(base.Classifier):
         The intercept's learning rate.
     averaged
         Predict with the mean of the weights over all steps (Polyak and Juditsky 1992), not with the last ones.
+    smoothing
+        Within this distance of the hinge's corner, steps shrink in proportion (Rennie and Srebro 2005). Rows should
+        then have unit length. With 0 the loss is the plain hinge.
 
     Examples
     --------
@@ -47,13 +51,20 @@ class Hinge(base.Classifier):
     """
 
     def __init__(
-        self, width: int = 4096, heads: int = 1, step: float = 0.1, intercept_step: float = 0.01, averaged: bool = True
+        self,
+        width: int = 4096,
+        heads: int = 1,
+        step: float = 0.1,
+        intercept_step: float = 0.01,
+        averaged: bool = True,
+        smoothing: float = 0.0,
     ) -> None:
         self.width = width
         self.heads = heads
         self.step = step
         self.intercept_step = intercept_step
         self.averaged = averaged
+        self.smoothing = smoothing
         self.weights = _aligned(width + 1, heads)  # the last row holds the intercepts
         self._lag = _aligned(width + 1 if averaged else 0, heads)  # each update times the steps before it
         self._steps = 0
@@ -64,10 +75,18 @@ class Hinge(base.Classifier):
         `targets[row, head]` is positive or negative for the two classes, its size is the example's weight, and 0
         leaves the row out of that head.
         """
-        lanes = (0,) * self.heads
-        ratio = np.float32(self.intercept_step / self.step)
-        steps = np.ascontiguousarray(targets * self.step, np.float32)
-        _descend(*rows, steps, order, ratio, self.weights, self._lag, self._steps, lanes)
+        low, high = np.where(targets > 0, 1, -np.inf), np.where(targets < 0, -1, np.inf)
+        self.learn_bounds(rows, np.stack([low, high, np.abs(targets)], axis=1), order)
+
+    def learn_bounds(self, rows: Rows, bounds: NDArray[Any], order: NDArray[np.int64]) -> None:
+        """The ordinal form: `bounds[row]` holds each head's lowest margin, its highest, and the example's weight.
+
+        There is a hinge at each bound, so one head can learn a whole scale, such as age, from labels of any width.
+        """
+        bounds = np.array(bounds, np.float32)
+        bounds[:, 2] *= self.step
+        ratio, smoothing = np.float32(self.intercept_step / self.step), np.float32(self.smoothing)
+        _descend(*rows, bounds, order, ratio, smoothing, self.weights, self._lag, self._steps, (0,) * self.heads)
         self._steps += len(order)
 
     def coefficients(self) -> NDArray[np.float32]:
@@ -113,60 +132,64 @@ def _aligned(height: int, heads: int) -> NDArray[np.float32]:
     return spare[start : start + height * heads].reshape(height, heads)
 
 
-# `lanes` is a tuple with an item for each head: its length is known when compiling, so the inner loops become SIMD.
+# `lanes` is a tuple with an item for each head. Its length is known when compiling, so the loops over heads become
+# SIMD, provided that they work on a local array: that is why they are written out and not shared.
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _dot(columns: Any, values: Any, weights: Any, found: Any, lanes: Any) -> None:
-    for head in range(len(lanes)):
-        found[head] = weights[len(weights) - 1, head]
-    for cell in range(len(columns)):
-        column, value = np.uint32(columns[cell]), values[cell]
-        for head in range(len(lanes)):
-            found[head] += weights[column, head] * value
-
-
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _add(columns: Any, values: Any, ratio: Any, amounts: Any, weights: Any, lanes: Any) -> None:
-    for head in range(len(lanes)):
-        weights[len(weights) - 1, head] += amounts[head] * ratio
-    for cell in range(len(columns)):
-        column, value = np.uint32(columns[cell]), values[cell]
-        for head in range(len(lanes)):
-            weights[column, head] += amounts[head] * value
-
-
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def _margins(starts: Any, columns: Any, values: Any, weights: Any, found: Any, lanes: Any) -> None:
     margin = np.empty(len(lanes), np.float32)
     for row in range(len(found)):
-        start, end = starts[row], starts[row + 1]
-        _dot(columns[start:end], values[start:end], weights, margin, lanes)
+        for head in range(len(lanes)):
+            margin[head] = weights[len(weights) - 1, head]
+        for cell in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            column, value = np.uint32(columns[cell]), values[cell]
+            for head in range(len(lanes)):
+                margin[head] += weights[column, head] * value
         for head in range(len(lanes)):
             found[row, head] = margin[head]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
-def _descend(
-    starts: Any, columns: Any, values: Any, steps: Any, order: Any, ratio: Any, weights: Any, lag: Any, done: int,
-    lanes: Any,
-) -> None:  # fmt: skip
-    moves = np.empty(len(lanes), np.float32)
-    owed = np.zeros(steps.shape, np.float32)  # a row's updates all point one way, so `lag` gets them in one go
-    for turn in range(len(order)):
-        row = order[turn]
-        start, end = starts[row], starts[row + 1]
-        _dot(columns[start:end], values[start:end], weights, moves, lanes)
-        moved = False
+@compiled
+def _spread(starts: Any, columns: Any, values: Any, moves: Any, ratio: Any, weights: Any, lanes: Any) -> None:
+    move = np.empty(len(lanes), np.float32)
+    for row in range(len(moves)):
         for head in range(len(lanes)):
-            step = steps[row, head]
-            violated = step != 0 and (moves[head] if step > 0 else -moves[head]) <= 1
-            moves[head] = step if violated else 0
-            owed[row, head] += moves[head] * (done + turn)
-            moved |= violated
+            move[head] = moves[row, head]
+            weights[len(weights) - 1, head] += move[head] * ratio
+        for cell in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            column, value = np.uint32(columns[cell]), values[cell]
+            for head in range(len(lanes)):
+                weights[column, head] += move[head] * value
+
+
+@compiled
+def _descend(
+    starts: Any,
+    columns: Any,
+    values: Any,
+    bounds: Any,
+    order: Any,
+    ratio: Any,
+    smoothing: Any,
+    weights: Any,
+    lag: Any,
+    done: int,
+    lanes: Any,
+) -> None:
+    moves = np.empty((1, len(lanes)), np.float32)
+    owed = np.zeros((len(bounds), len(lanes)), np.float32)  # a row's updates are parallel, so `lag` gets them at once
+    for turn in range(len(order)):
+        row, moved = order[turn], False
+        _margins(starts[row:], columns, values, weights, moves, lanes)
+        for head in range(len(lanes)):
+            margin, low, high, step = moves[0, head], bounds[row, 0, head], bounds[row, 1, head], bounds[row, 2, head]
+            gap = max(low - margin, margin - high)
+            size = 0.0 if gap < 0 else min(step, gap * min(1.0, step / smoothing)) if smoothing else step
+            moves[0, head] = size if margin <= low else -size
+            owed[row, head] += moves[0, head] * (done + turn)
+            moved |= size > 0
         if moved:
-            _add(columns[start:end], values[start:end], ratio, moves, weights, lanes)
+            _spread(starts[row:], columns, values, moves, ratio, weights, lanes)
     if len(lag):
-        for row in range(len(owed)):
-            start, end = starts[row], starts[row + 1]
-            _add(columns[start:end], values[start:end], ratio, owed[row], lag, lanes)
+        _spread(starts, columns, values, owed, ratio, lag, lanes)

@@ -1,0 +1,73 @@
+"""What statements, bios and outside estimates say about each age class."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agewatch.profiling.models.ages import ADULT, ADULT_AGE, CLASSES, MINIMUM_AGES, UNDECLARED, covered
+from agewatch.profiling.models.records import Claim
+
+SOURCES = ("stated", "bio", "signal")
+
+# How much likelier a claim is from someone of that age than from anyone else.
+_TRUTH, _SIGNAL_TRUTH = 100.0, 60.0
+_DOUBTFUL = 0.1  # the share of that which is left for a claim that is often a joke or a boast
+_YOUNGEST_WRITER, _CLEARLY_ADULT = 9, 20
+_SIGNAL_ERROR = 0.15  # of the estimated age, as a standard deviation
+# Whoever jokes once jokes again: k claims that agree count as k ** _REPETITION.
+_REPETITION = 0.7
+_FALSE_AGE = 0.015  # the least chance, for someone who claims an age, that it is true and their declared one false
+
+
+def _assumed() -> NDArray[np.float64]:
+    table = np.full((UNDECLARED + 1, CLASSES), _FALSE_AGE)
+    np.fill_diagonal(table, 1 - _FALSE_AGE * (CLASSES - 1))
+    table[UNDECLARED] = [_FALSE_AGE, _FALSE_AGE, 0.03, 0.03, 0.03, 0.03, 0.85]
+    return table
+
+
+# The chance of each true class (columns) for each declared one (rows), until a network's own users say otherwise.
+ASSUMED = _assumed()
+
+
+def likelihoods(claims: Sequence[Claim], prior: NDArray[np.float64], declared: int) -> NDArray[np.float64]:
+    """A row of likelihoods over the age classes for each of SOURCES.
+
+    A class that is claimed also gets at least its ASSUMED prior: a network where false ages seem rare must still
+    hear a child who says their age.
+    """
+    logs, support = np.zeros((2, len(SOURCES), CLASSES))
+    for claim in claims:
+        source = SOURCES.index(claim.kind) if claim.kind in SOURCES else 0
+        shares = np.array(_estimated(claim) if claim.kind == "signal" else _said(claim))
+        logs[source] += claim.weight * np.log1p(shares * (_SIGNAL_TRUTH if claim.kind == "signal" else _TRUTH))
+        support[source] += claim.weight * shares
+    logs *= np.maximum(support, 1) ** (_REPETITION - 1)
+    raised = np.log1p(np.minimum(support.cumsum(axis=0), 1) * np.maximum(ASSUMED[declared] / prior - 1, 0))
+    logs += raised
+    logs[1:] -= raised[:-1]
+    found: NDArray[np.float64] = np.exp(np.minimum(logs, 50))
+    return found
+
+
+def _said(claim: Claim) -> list[float]:
+    shares = list(covered(claim.low, claim.high))
+    age = (claim.low + min(claim.high, claim.low + 4)) / 2
+    if age < _YOUNGEST_WRITER or ADULT_AGE <= age < _CLEARLY_ADULT:
+        shares = [share * _DOUBTFUL for share in shares]
+    youngest = next(place for place, share in enumerate(shares) if share)
+    if youngest and age < _CLEARLY_ADULT:  # children round their age up
+        shares[youngest - 1] = _DOUBTFUL
+    return shares
+
+
+def _estimated(claim: Claim) -> list[float]:
+    age = (claim.low + claim.high) / 2
+    error = _SIGNAL_ERROR * max(age, _YOUNGEST_WRITER)
+    lows, highs = (0, *MINIMUM_AGES), (*MINIMUM_AGES, math.inf)
+    gaps = [max(low - age, age - high, 0) for low, high in zip(lows, highs, strict=True)]
+    shares = [math.exp(-0.5 * (gap / error) ** 2) for gap in gaps]
+    shares[ADULT] *= 1 if age >= _CLEARLY_ADULT else _DOUBTFUL  # few adults are near the edge
+    return shares

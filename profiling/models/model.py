@@ -1,0 +1,178 @@
+"""A model: what is learnt for each language, how it is stored, and the two ways to ask it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from agewatch.profiling.errors import AgewatchError
+from agewatch.profiling.features.bags import Counts
+from agewatch.profiling.models import assessing, storage
+from agewatch.profiling.models.ages import UNDECLARED
+from agewatch.profiling.models.evidence import log_odds
+from agewatch.profiling.models.groups import Groups
+from agewatch.profiling.models.part import Arrays, Part
+from agewatch.profiling.models.records import Assessment, Claim, Estimate, Subject
+from agewatch.profiling.models.targets import BANDS
+
+if TYPE_CHECKING:
+    from agewatch.profiling.features.reader import Authors, Reader
+    from agewatch.profiling.recipes.paper_model import PaperModel
+
+_BATCH = 512  # authors whose bags are held at once
+
+
+class _Header(msgspec.Struct):
+    age_groups: tuple[str, ...]
+    genders: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Estimates ages from posts. `Model()` knows no style, and still weighs what users claim.
+
+    The three mappings are by language. `parts` estimate the three bands; a corpus with its own `age_groups` trains
+    `group_parts` instead. `authors` are the sorted hashes of those whom `train` learnt from.
+    """
+
+    parts: Mapping[str, Part] = field(default_factory=dict)
+    group_parts: Mapping[str, Groups] = field(default_factory=dict)
+    gender_parts: Mapping[str, Groups] = field(default_factory=dict)
+    age_groups: tuple[str, ...] = BANDS
+    genders: tuple[str, ...] = ()
+    authors: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
+    lexicons: tuple[Path, ...] = ()
+    recipe = "default"
+
+    @property
+    def for_daemon(self) -> bool:
+        return not (self.group_parts or self.gender_parts)
+
+    @cached_property
+    def version(self) -> str:
+        """A short hash of the content."""
+        return blake2b(self.to_bytes(), digest_size=6).hexdigest()
+
+    def assess(self, subjects: Sequence[Subject], minimum_ages: Sequence[int]) -> list[Assessment]:
+        """Weigh each subject against their minimum age, 13 to 18. No result depends on the rest of the batch."""
+        return assessing.assess(self.parts, subjects, minimum_ages)
+
+    def predict(
+        self, authors: Sequence[Sequence[str]], lang: str | Sequence[str | None] | None = None
+    ) -> list[Estimate]:
+        """One estimate for each author's posts. `lang` is one tag for all or one each; without it, it is detected.
+
+        An author with no words, or in a language that the model lacks, gets no `age_group` and an empty `p`.
+        """
+        if any(isinstance(texts, str) for texts in authors):
+            raise TypeError("give each author as a list of posts, not as one string")
+        tags = [lang] * len(authors) if lang is None or isinstance(lang, str) else lang
+        if len(tags) != len(authors):
+            raise ValueError("give one language for all authors, or one for each")
+        estimates = []
+        for start in range(0, len(authors), _BATCH):
+            batch = authors[start : start + _BATCH]
+            read = shared_reader(self.lexicons).authors(batch, tags[start : start + _BATCH])
+            for texts, (p, gender) in zip(batch, self._estimated(read), strict=True):
+                estimates.append(Estimate(len(texts), max(p, key=p.__getitem__, default=None), p, gender))
+        return estimates
+
+    def _estimated(self, read: "Authors") -> list[tuple[dict[str, float], str | None]]:
+        counts, subjects = Counts(read.bags), as_subjects(read)
+        ages: dict[int, dict[str, float]] = {}
+        genders: dict[int, str] = {}
+        for lang, members in assessing.by_language(counts, self.parts or self.group_parts).items():
+            places = [place for place in members if read.bags[place]]
+            bags = [read.bags[place] for place in places]
+            if part := self.parts.get(lang):
+                style = part.likelihoods(part.style.features(bags, None))
+                odds = log_odds([subjects[place] for place in places], np.tile(part.shares, (UNDECLARED + 1, 1)), style)
+                ages.update(zip(places, assessing.bands((odds * part.weights).sum(axis=2)), strict=True))
+            elif groups := self.group_parts.get(lang):
+                for place, row in zip(places, groups.chances(bags).tolist(), strict=True):
+                    ages[place] = dict(zip(self.age_groups, row, strict=True))
+            if groups := self.gender_parts.get(lang):
+                genders.update(zip(places, [self.genders[at] for at in groups.chances(bags).argmax(1)], strict=True))
+        return [(ages.get(place, {}), genders.get(place)) for place in range(len(subjects))]
+
+    def to_bytes(self) -> bytes:
+        arrays: dict[str, NDArray[Any]] = {"authors": self.authors}
+        kinds: dict[str, Mapping[str, Part | Groups]]
+        kinds = {"bands": self.parts, "groups": self.group_parts, "gender": self.gender_parts}
+        for kind, parts in kinds.items():
+            for lang, part in parts.items():
+                arrays |= {f"{kind}/{lang}/{name}": array for name, array in part.arrays().items()}
+        header = msgspec.to_builtins(_Header(self.age_groups, self.genders))
+        return storage.encode(storage.Stored(self.recipe, header, arrays))
+
+    def save(self, path: str | Path) -> None:
+        storage.save(path, self.to_bytes())
+
+    @staticmethod
+    def from_bytes(data: bytes) -> "Model":
+        """The inverse of `to_bytes`. Raises AgewatchError for anything else."""
+        model = _restore(storage.decode(data), ())
+        if not isinstance(model, Model):
+            raise AgewatchError(f"the model's recipe is {model.recipe}, not default")
+        return model
+
+    @staticmethod
+    def load(path: str | Path, lexicons: Sequence[Path] = ()) -> "Model | PaperModel":
+        """A saved model of any recipe. `lexicons` are the operator's own, if it was trained with any."""
+        stored = storage.load(path)
+        try:
+            return _restore(stored, lexicons)
+        except AgewatchError as error:
+            raise AgewatchError(f"{path}: {error}") from None
+
+
+@lru_cache(maxsize=1)
+def shared_reader(lexicons: tuple[Path, ...]) -> "Reader":
+    """One reader for all models, so that its caches stay warm."""
+    from agewatch.profiling.features.reader import Reader
+
+    return Reader(lexicons)
+
+
+def as_subjects(read: "Authors") -> list[Subject]:
+    """Authors of a corpus, which has no times: every statement counts as today's."""
+    claims = {at: tuple(Claim(s.min, s.max + 1, 1.0, s.kind) for s in said) for at, said in read.stated.items()}
+    return [Subject(place, bag, None, claims.get(place, ())) for place, bag in enumerate(read.bags)]
+
+
+def _restore(stored: storage.Stored, lexicons: Sequence[Path]) -> "Model | PaperModel":
+    try:
+        if stored.recipe != Model.recipe:
+            from agewatch.profiling import recipes
+
+            return recipes.restore(stored, lexicons)
+        if not all(np.isfinite(array).all() for array in stored.arrays.values() if array.dtype.kind == "f"):
+            raise ValueError("it holds numbers that are not finite")
+        header = msgspec.convert(stored.header, _Header)
+        parts = {lang: Part.restore(arrays) for lang, arrays in _by_language(stored, "bands").items()}
+        groups, genders = _groups(stored, "groups", header.age_groups), _groups(stored, "gender", header.genders)
+        return Model(parts, groups, genders, header.age_groups, header.genders, stored.arrays["authors"], (*lexicons,))
+    except (KeyError, TypeError, ValueError) as error:
+        raise AgewatchError(f"the model is damaged: {error}") from None
+
+
+def _by_language(stored: storage.Stored, kind: str) -> Mapping[str, Arrays]:
+    found: dict[str, dict[str, NDArray[Any]]] = {}
+    for path, array in stored.arrays.items():
+        if path.startswith(f"{kind}/"):
+            _, lang, name = path.split("/")
+            found.setdefault(lang, {})[name] = array
+    return found
+
+
+def _groups(stored: storage.Stored, kind: str, names: tuple[str, ...]) -> dict[str, Groups]:
+    parts = {lang: Groups.restore(arrays) for lang, arrays in _by_language(stored, kind).items()}
+    if any(part.slopes.shape[1] != len(names) for part in parts.values()):
+        raise ValueError("its groups do not match their names")
+    return parts

@@ -1,0 +1,86 @@
+"""One language's share of a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agewatch.profiling.models.ages import ADULT, CLASSES, MINIMUM_AGES, MINOR_AGES, UNDECLARED
+from agewatch.profiling.models.evidence import FIXED, Floats
+from agewatch.profiling.models.forest import Forest
+from agewatch.profiling.models.heads import Heads
+from agewatch.profiling.models.style import FEATURES, Style, adult_age
+
+Arrays = Mapping[str, NDArray[Any]]
+
+LEAST_WORDS = 30  # before style counts towards an alert
+_UNRELATED = 0.005  # the chance that someone's style says nothing of their age: pasted text, lyrics, a game
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """`slopes`, `shares` and `priors` are a Population's; `weights` and `calibrated` are the second level's.
+
+    A part that is not `skilled` did no better than chance: it estimates when asked to, and raises no alert.
+    """
+
+    style: Style
+    slopes: Floats
+    shares: Floats
+    priors: Floats
+    weights: Floats
+    calibrated: NDArray[np.bool_]
+    skilled: bool
+    examples: int
+    labels: int
+
+    def __post_init__(self) -> None:
+        shapes = [array.shape for array in (self.slopes, self.shares, self.priors, self.weights, self.calibrated)]
+        if shapes != [(FEATURES, CLASSES), (CLASSES,), (UNDECLARED + 1, CLASSES), FIXED.shape, (len(MINIMUM_AGES),)]:
+            raise ValueError("its second level is malformed")
+        if not (np.all(self.priors > 0) and np.all(self.shares > 0)):
+            raise ValueError("its priors are not chances")
+
+    def likelihoods(self, features: Floats) -> Floats:
+        """How much likelier each author's style is in each class than among all users."""
+        # Not a matrix product, whose rounding would depend on the size of the batch.
+        logits = (features[:, :, None] * self.slopes).sum(axis=1)
+        likely = np.exp(logits - logits.max(axis=1, keepdims=True))
+        ratios: Floats = likely * ((1 - _UNRELATED) / (likely * self.shares).sum(axis=1, keepdims=True)) + _UNRELATED
+        return ratios
+
+    def ages(self, features: Floats, likelihoods: Floats) -> Floats:
+        """Each author's expected age from style alone."""
+        chances = likelihoods * self.shares
+        ages: Floats = (chances[:, :ADULT] * MINOR_AGES).sum(axis=1) + chances[:, ADULT] * adult_age(features)
+        return ages
+
+    def read(self, bags: Sequence[bytes], keys: Sequence[int]) -> Floats:
+        """The features of these users, from what never learnt from them."""
+        return self.style.features(bags, self.style.folds(keys))
+
+    def arrays(self) -> Arrays:
+        style = self.style
+        own = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        own |= {"tree_folds": style.tree_folds, "folded": style.folded}
+        own |= {f"forest.{name}": array for name, array in style.forest._asdict().items()}
+        return {name: np.asarray(value) for name, value in own.items()} | head_arrays(style.heads)
+
+    @classmethod
+    def restore(cls, arrays: Arrays) -> Self:
+        forest = Forest(*(arrays[f"forest.{name}"].copy() for name in Forest._fields))
+        style = Style(restore_heads(arrays), forest, arrays["tree_folds"], bool(arrays["folded"]))
+        numbers = (arrays[name] for name in ("slopes", "shares", "priors", "weights", "calibrated"))
+        slopes, shares, priors, weights, calibrated = numbers
+        counts = bool(arrays["skilled"]), int(arrays["examples"]), int(arrays["labels"])
+        return cls(style, slopes, shares, priors, weights, calibrated, *counts)
+
+
+def head_arrays(heads: Heads, prefix: str = "heads") -> dict[str, NDArray[Any]]:
+    return {f"{prefix}.{field.name}": getattr(heads, field.name) for field in fields(heads)}
+
+
+def restore_heads(arrays: Arrays, prefix: str = "heads") -> Heads:
+    return Heads(*(arrays[f"{prefix}.{field.name}"] for field in fields(Heads)))

@@ -1,0 +1,158 @@
+"""Learning how style varies with true age, and how often declared ages are false, from the same examples.
+
+The model is P(true class a, declared class d | style x), proportional to exp(x . slopes[a]) * joint[d, a]. A label
+shows a; without one it is summed out. False ages then show at the extremes of style: if nobody lies, hardly any of the
+most childlike writers declare 17 or an adult age. The prior is that they are rare, so an honest network stays quiet.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from agewatch.profiling.models.ages import ADULT, CLASSES, MINOR_AGES, UNDECLARED, age_class, covered
+from agewatch.profiling.models.claims import ASSUMED
+from agewatch.profiling.models.records import Example
+from agewatch.profiling.models.style import FEATURES, MIDDLE_MINOR, MINOR, SCORES, YOUTH
+
+Floats = NDArray[np.float64]
+
+# Style moves two things: the odds of being a minor, and the odds of each year against the next.
+_LOADINGS = np.array([np.arange(CLASSES) < ADULT, np.append(MIDDLE_MINOR - MINOR_AGES, 0)])
+_USUAL_SLOPES = {(MINOR, 0): 2.5, (YOUTH, 1): 0.8}
+_SLOPE_SPREAD = (1.5, 0.5)
+
+# The last two rows beside the declared classes: labelled authors from outside the sample, and all declared classes.
+_TAUGHT, _ANY = CLASSES, CLASSES + 1
+_RARE = 0.003  # the prior share of a class that declares a false age
+_SHUT_OUT = 0.15  # a class with under this share of the commonest minors' is below the network's minimum age
+_HIDDEN = 0.05  # the prior size of the first such class, against the youngest allowed one
+_ENOUGH = 30  # examples that weigh as much as an assumption
+_CAUTION = 0.2  # the share of the assumed false ages that style alone may count on
+
+
+class Population(NamedTuple):
+    """`features @ slopes` is each class's log likelihood; `shares` are the classes' sizes among the examples.
+
+    `priors` has the chance of each true class (columns) for each declared class and for none (rows).
+    """
+
+    slopes: Floats
+    shares: Floats
+    priors: Floats
+
+
+def learn_population(examples: Sequence[Example], features: Floats) -> Population:
+    used = [place for place, example in enumerate(examples) if _usable(example)]
+    examples, features = [examples[place] for place in used], features[used]
+    declared = np.array([age_class(example.subject.declared) for example in examples], np.int64)
+    sampled = np.array([example.sampled for example in examples], bool)
+    allowed = np.array([covered(*e.label) if e.label else [1.0] * CLASSES for e in examples]).reshape(-1, CLASSES)
+    # Outside the sample, who has a label depends on their style and declared age, so those are taken as given.
+    seen = np.where(sampled & (declared == UNDECLARED), _ANY, declared)
+    among = np.where(sampled, _ANY, seen)
+    counts = np.bincount(declared[sampled], minlength=CLASSES + 1)
+    labelled = allowed / allowed.sum(axis=1, keepdims=True)
+    sizes = counts[:CLASSES] + labelled[seen == _ANY].sum(axis=0)
+    centre, spreads = _joint_prior(sizes + 0.1, labelled[seen == _TAUGHT].sum(axis=0) + 0.1)
+    slopes, table = _likeliest(features, allowed + 1e-4, seen, among, centre, spreads)
+
+    reference = _ANY if sampled.sum() >= min(10 * _ENOUGH, len(sampled) / 2) else _TAUGHT
+    members = among == reference if (among == reference).any() else np.ones(len(among), bool)
+    shares = (_chances(features[members] @ slopes, table[reference]).sum(axis=0) + 1e-3) / (
+        members.sum() + 1e-3 * CLASSES
+    )
+    scale = shares / table[reference]
+    slopes[-1] -= np.log(scale)
+    priors = np.vstack([table[:CLASSES] * scale, shares])
+    priors /= priors.sum(axis=1, keepdims=True)
+    counts[UNDECLARED] = sampled.sum() / 10
+    trust = (counts / (counts + _ENOUGH))[:, None]
+    return Population(slopes, shares, trust * priors + (1 - trust) * _cautious())
+
+
+def _usable(example: Example) -> bool:
+    if example.sampled:
+        return example.label is not None or example.subject.declared is not None
+    # An appeal, or a review that a claim led to, was chosen by its outcome and says nothing of how common that is.
+    reviewed = example.subject.claims and example.subject.declared is not None
+    return example.label is not None and example.source != "appeal" and not reviewed
+
+
+def _cautious() -> Floats:
+    table = ASSUMED * _CAUTION + np.eye(*ASSUMED.shape) * (1 - _CAUTION)
+    table[UNDECLARED] = ASSUMED[UNDECLARED]
+    return table
+
+
+def _joint_prior(sizes: Floats, taught: Floats) -> tuple[Floats, Floats]:
+    """A Gaussian prior on the logarithm of the joint table: its centre, and one spread for each way it may vary."""
+    declared, true = np.indices((CLASSES + 1, CLASSES))
+    youngest = int(np.argmax(sizes >= _SHUT_OUT * sizes[:ADULT].max()))
+    own = declared < CLASSES
+    false, hidden, minor = own & (declared != true), own & (true < youngest), true < ADULT
+    shares = sizes / sizes.sum()
+    liars = np.where(np.arange(CLASSES) < youngest, _HIDDEN * shares[youngest], _RARE * shares)
+    liars[: max(youngest - 1, 0)] /= 3
+    centre = np.vstack([np.outer(shares, liars), taught / taught.sum()])
+    np.fill_diagonal(centre, shares)
+    ways = [(minor, 5.0), (false & hidden, 2.0), (false & ~minor, 2.0)]
+    ways += [(false & hidden & (declared == ADULT), 1.0), (false & minor & ~hidden & (declared == ADULT), 2.0)]
+    ways += [(false & minor & ~hidden & (declared < ADULT), 1.0)]
+    for place in range(CLASSES):
+        members = own & (true == place)
+        ways += [(members & false, 0.7), (members & (declared == ADULT) & false, 0.5), (~own & (true == place), 3.0)]
+        ways += [(members & ~false if place < youngest else members | (hidden & false & (place == youngest)), 3.0)]
+    return np.log(centre), np.array([cells * spread for cells, spread in ways])
+
+
+def _likeliest(
+    features: Floats,
+    allowed: Floats,
+    seen: NDArray[np.int64],
+    among: NDArray[np.int64],
+    centre: Floats,
+    spreads: Floats,
+) -> tuple[Floats, Floats]:
+    """The most probable slopes and joint table. An example adds log P(its row `seen` and label | style, `among`)."""
+    usual, spread = np.zeros((FEATURES, 2)), np.tile(_SLOPE_SPREAD, (FEATURES, 1))
+    for cell, slope in _USUAL_SLOPES.items():
+        usual[cell] = slope
+    spread[SCORES:-1] *= 2
+    spread[-1] = 0  # the joint table holds the intercepts
+    ways = spreads.reshape(len(spreads), -1)
+    columns, allowed = np.ascontiguousarray(features.T), np.ascontiguousarray(allowed.T)
+    rows_seen, rows_among = np.eye(_ANY + 1)[seen], np.eye(_ANY + 1)[among]
+
+    def unpacked(point: Floats) -> tuple[Floats, Floats]:
+        joint = np.exp(np.clip(centre + (point[usual.size :] @ ways).reshape(centre.shape), -60, 60))
+        slopes = (usual + point[: usual.size].reshape(usual.shape) * spread) @ _LOADINGS
+        return slopes, np.vstack([joint, joint[:CLASSES].sum(axis=0)])
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        slopes, table = unpacked(point)
+        logits = slopes.T @ columns
+        likely = np.exp(logits - logits.max(axis=0))
+        after, before = likely * allowed * table.T[:, seen], likely * table.T[:, among]
+        after_sum, before_sum = after.sum(axis=0), before.sum(axis=0)
+        after /= after_sum
+        before /= before_sum
+        by_cell = (before @ rows_among - after @ rows_seen).T
+        by_cell[:CLASSES] += by_cell[_ANY] * table[:CLASSES] / table[_ANY]
+        by_slope = columns @ (_LOADINGS @ (before - after)).T * spread
+        gradient = np.concatenate([by_slope.ravel(), ways @ by_cell[:_ANY].ravel()])
+        return np.log(before_sum / after_sum).sum() + point @ point / 2, gradient + point
+
+    start = np.zeros(usual.size + len(ways))
+    found: Any = minimize(
+        loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 300, "maxcor": 50, "ftol": 1e-7}
+    )
+    return unpacked(found.x)
+
+
+def _chances(logits: Floats, prior: Floats) -> Floats:
+    chances = np.exp(logits - logits.max(axis=1, keepdims=True)) * prior
+    shares: Floats = chances / chances.sum(axis=1, keepdims=True)
+    return shares

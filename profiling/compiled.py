@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba.extending import intrinsic
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
@@ -18,3 +20,21 @@ def compiled(loop: Loop) -> Loop:
         return cast(Loop, numba.njit(cache=True, **options)(loop))
     except RuntimeError:  # a read-only install run by a user with no home folder
         return cast(Loop, numba.njit(**options)(loop))
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        place = context.cast(builder, values[1], index, numba.intp)
+        item = builder.gep(context.make_array(array)(context, builder, values[0]).data, [place])
+        hint = builder.module.declare_intrinsic(
+            "llvm.prefetch", [pointer], ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        )
+        to_read, keep_near, as_data = word(0), word(3), word(1)
+        builder.call(hint, [builder.bitcast(item, pointer), to_read, keep_near, as_data])
+
+    return numba.void(array, index), emit
+
+
+# In a compiled loop, `prefetch(array, index)` starts to bring an item of a flat array into the processor's cache.
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled
+from agewatch.profiling.compiled import compiled, prefetch
 from agewatch.profiling.features import bags
 from agewatch.profiling.features.bags import COUNTS, ONE, TALLY_SIZE, WEIGHT_BITS, Entries, Integers, pack, sort_terms
 from agewatch.profiling.features.rows import MAX_WORDS, Rows
@@ -14,6 +14,7 @@ from agewatch.profiling.text.stated_age_gate import CLOSES, gate
 
 _FIRST_PAIR, _PAIRS = PAIRS.start, len(PAIRS)
 _EDGE = 1  # stands for the start or the end of a post in a pair
+_AHEAD = 24  # tokens
 _ENTRIES_A_TOKEN = 2 * MAX_WORDS + 3
 _WORD = BIT["word"]
 _CAPITAL = BIT["capitalised"] | BIT["upper_case"]
@@ -32,6 +33,7 @@ def _survey(
     for post in range(len(ends)):
         lang, mixed, pairs = langs[post], 0, 0
         for i in range(start, ends[post] if lang != SKIPPED else start):
+            prefetch(rows[lang], tokens[min(i + _AHEAD, len(tokens) - 1)])
             row = rows[lang, tokens[i]]
             if row.folded:
                 mixed = (mixed ^ (mixed >> 29) ^ row.folded) * 0x2545F4914F6CDD1D

@@ -1,8 +1,10 @@
 """Cuts posts into numbered tokens. The tokenizer sees each distinct chunk between white space only once."""
 
+import re
+
 import numpy as np
 
-from agewatch.profiling.compiled import compiled
+from agewatch.profiling.compiled import compiled, prefetch
 from agewatch.profiling.features.bags import Entries, Integers
 from agewatch.profiling.features.table import Table
 from agewatch.profiling.text.letters import revealed
@@ -13,14 +15,12 @@ MAX_CHUNKS = 1 << 20
 MAX_TOKENS = 1 << 19
 
 _TOKENS_A_CHUNK = 3  # on average
+_PIECE = re.compile(rf"\n|{TOKEN.pattern}")
 # A token is held as its text and one letter for its kind, because the same text can be of two kinds.
-_GROUPS = {chr(ord("a") + list(Kind).index(kind_of(group, "."))): group for group in TOKEN.groupindex}
-_LETTERS = {
-    group: f"{letter} "
-    for group in TOKEN.groupindex
-    for letter, other in _GROUPS.items()
-    if kind_of(group, ".") is kind_of(other, ".")
-}
+_LETTERS = {group: chr(ord("a") + list(Kind).index(kind_of(group, "."))) for group in TOKEN.groupindex}
+_GROUPS = {letter: group for group, letter in _LETTERS.items()}
+_TAILS = {None: ""} | {TOKEN.groupindex[group]: f"{letter} " for group, letter in _LETTERS.items()}
+_AHEAD = 12  # chunks
 
 
 @compiled
@@ -29,6 +29,8 @@ def _expand(chunks: Integers, ends: Integers, offsets: Entries, pool: Entries, t
     size = first = 0
     for post in range(len(ends)):
         for i in range(first, ends[post]):
+            prefetch(offsets, chunks[min(i + 2 * _AHEAD, len(chunks) - 1)])
+            prefetch(pool, offsets[chunks[min(i + _AHEAD, len(chunks) - 1)]])
             start = offsets[np.uint32(chunks[i])]
             count = np.int64(offsets[np.uint32(chunks[i] + 1)]) - np.int64(start)
             # Copying two whatever the count spares a branch that no processor predicts.
@@ -54,15 +56,15 @@ class Chunks:
         """Whether `size` bytes of text fit, even if every one is a new token."""
         return self._tokens.has_room(size, 3 * size)
 
-    def tokens(self, text: bytes, posts: int) -> tuple[Entries, Integers]:
-        """The tokens of `posts` UTF-8 texts that each end in END_OF_POST, and where each text's tokens end."""
+    def tokens(self, text: bytes) -> tuple[Entries, Integers]:
+        """The tokens of UTF-8 texts that each end in END_OF_POST, and where each text's tokens end."""
         pooled = int(self._offsets[self._chunks.size])
         if not self._chunks.has_room(len(text) // 2, len(text)) or pooled + len(text) + 2 > len(self._pool):
             self._chunks, pooled = Table(MAX_CHUNKS, END_OF_POST), 0
         known = self._chunks.size
-        chunks, ends = self._chunks.number(text, posts)
+        chunks, ends = self._chunks.number(text)
         if new := self._chunks.size - known:
-            numbers, stops = self._tokens.number(_cut(self._chunks.strings(np.arange(known, known + new))), new)
+            numbers, stops = self._tokens.number(_cut(self._chunks.strings(np.arange(known, known + new))))
             self._pool[pooled : pooled + len(numbers)] = numbers
             self._offsets[known + 1 : known + 1 + new] = stops + pooled
         tokens = np.empty(len(text) + 2, np.uint32)
@@ -77,11 +79,7 @@ class Chunks:
 
 
 def _cut(chunks: list[str]) -> bytes:
-    pieces: list[str] = []
-    add, matches = pieces.append, TOKEN.finditer
-    for chunk in chunks:
-        for found in matches(revealed(chunk)[0]):
-            add(found[0])
-            add(_LETTERS[found.lastgroup or ""])
-        add("\n")
+    """One line of tokens for each chunk."""
+    lines = "\n".join([shown.replace("\n", " ") for shown, _ in map(revealed, chunks)]) + "\n"
+    pieces = [found[0] + _TAILS[found.lastindex] for found in _PIECE.finditer(lines)]
     return "".join(pieces).encode("utf-8", "surrogatepass")

@@ -153,7 +153,7 @@ class Reader:
         vocabulary, self._vocabulary = self._vocabulary, None
         if vocabulary is None or not vocabulary.chunks.has_room(len(text)):
             vocabulary = Vocabulary(self._normaliser)
-        tokens, ends = vocabulary.chunks.tokens(text, len(encoded))
+        tokens, ends = vocabulary.chunks.tokens(text)
         votes = langs != _UNTAGGED
         if not votes.all():
             untagged = ~votes
@@ -180,7 +180,8 @@ def _own(text: str) -> str:
 
 
 def _encoded(texts: Sequence[str]) -> list[bytes]:
-    return [_own(text).encode("utf-8", "surrogatepass") for text in texts]
+    own = own_words if max(map(len, texts), default=0) <= MAX_POST_CHARACTERS else _own  # spares a call a post
+    return [text.encode("utf-8", "surrogatepass") for text in map(own, texts)]
 
 
 def _latest(encoded: list[bytes]) -> list[bytes]:

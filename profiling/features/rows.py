@@ -11,17 +11,18 @@ from agewatch.profiling.features.traits import BIT, WordTraits, shapes, spelling
 from agewatch.profiling.text.dictionary import dictionary
 from agewatch.profiling.text.letters import plain
 from agewatch.profiling.text.normaliser import Normaliser, stopwords
-from agewatch.profiling.text.stated_age_gate import gate, marks
+from agewatch.profiling.text.stated_age_gate import CLOSES, gate, marks
 from agewatch.profiling.text.tokens import Kind, Token
 
 MAX_WORDS = 4  # of one token's standard form
-# Respelling a word that nobody is known to have used, and that is not stretched, is most of the cost of a new word.
-# It changes 0.8% of the words of Spanish tweets but 0.1% of English blogs', so English does without.
+# The speller is most of the cost of a new word. Spanish always needs it. In English, where it changes few words, it sees
+# only those that are stretched, in common use, or like a word with which people state their age.
 _RESPELT_SPARINGLY = frozenset({"en"})
-_BEGINNING = 5  # letters that a word shares with one of the gate's, as "thirten" does, to be respelt all the same
+_COMMON = 2.5  # Zipf frequency
+_BEGINNING = 5  # letters
 
 # These name other people or pages, so only their kind is kept.
-_ADDRESSES = {Kind.URL: "url", Kind.EMAIL: "url", Kind.HANDLE: "handle"}
+_ADDRESSES = {Kind.URL: "<url>", Kind.EMAIL: "<url>", Kind.HANDLE: "<handle>"}
 
 # One token in one language. `typed` is 0 where it is the standard word, and `folded` where it must not tell two posts
 # apart. `more` is where the further words of its standard form start in a pool in which a zero ends them.
@@ -39,7 +40,9 @@ class Analyser:
     def __init__(self, normaliser: Normaliser, lang: str) -> None:
         self._normaliser, self._lang = normaliser, lang
         self._traits = WordTraits(lang, frozenset(stopwords(lang)))
-        self._beginnings = {word[:_BEGINNING] for word in gate().known if len(word) >= _BEGINNING}
+        ages = gate().ages | gate().ages << CLOSES
+        self._beginnings = {word[:_BEGINNING] for word in gate().known if marks(word, word) & ages}
+        self._common = {word for word, frequency in dictionary(lang).seen.items() if frequency >= _COMMON}
 
     def rows(self, texts: list[str], kinds: list[Kind], pooled: int) -> tuple[Rows, Entries]:
         """The tokens' rows, and what they add to a pool of further words that holds `pooled` now."""
@@ -47,7 +50,7 @@ class Analyser:
         typed = list(map(plain, texts))
         addresses = [at for at in others if kinds[at] in _ADDRESSES]
         for at in addresses:
-            typed[at] = f"<{_ADDRESSES[kinds[at]]}>"
+            typed[at] = _ADDRESSES[kinds[at]]
         lowers = list(map(str.lower, typed))
         spelling = spelling_traits(lowers, list(map(dictionary(self._lang).__contains__, lowers)))
         standards = lowers.copy()
@@ -73,13 +76,12 @@ class Analyser:
 
     def _changeable(self, lowers: list[str], spelling: list[int]) -> list[int]:
         """The places of the words that are worth the normaliser's time."""
-        listed, seen = self._normaliser.listed(self._lang), dictionary(self._lang).seen
-        misspelt = BIT["misspelt"]
+        listed, misspelt = self._normaliser.listed(self._lang), BIT["misspelt"]
         always = BIT["lengthened"] if self._lang in _RESPELT_SPARINGLY else misspelt
         return [
             at
             for at, (lower, bits) in enumerate(zip(lowers, spelling, strict=True))
             if bits & always
             or lower in listed
-            or (bits & misspelt and (lower in seen or lower[:_BEGINNING] in self._beginnings))
+            or (bits & misspelt and (lower in self._common or lower[:_BEGINNING] in self._beginnings))
         ]

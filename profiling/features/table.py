@@ -5,13 +5,14 @@ import secrets
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled
+from agewatch.profiling.compiled import compiled, prefetch
 from agewatch.profiling.features.bags import Entries, Integers
 
 Bytes = NDArray[np.uint8]
 
 _NUMBER_BITS = 21
 _BYTES_A_STRING = 16  # on average
+_AHEAD = 24  # strings
 _SPACE = ord(" ")
 
 
@@ -50,6 +51,7 @@ def _number(
     """
     mask = len(slots) - 1
     for i in range(len(keys)):
+        prefetch(slots, (keys[min(i + _AHEAD, len(keys) - 1)] * salt >> (64 - _NUMBER_BITS)) & mask)
         key = keys[i] * salt
         slot, tag = (key >> (64 - _NUMBER_BITS)) & mask, key << _NUMBER_BITS
         while slots[slot] and (slots[slot] ^ tag) >> _NUMBER_BITS:
@@ -95,12 +97,13 @@ class Table:
         """For that many new strings of `size` bytes in all, separators included."""
         return self.size + strings < len(self._offsets) and int(self._offsets[self.size]) + size <= len(self._held)
 
-    def number(self, text: bytes, groups: int) -> tuple[Integers, Integers]:
+    def number(self, text: bytes) -> tuple[Integers, Integers]:
         """The numbers of the strings in UTF-8 `text`, and where each group's numbers end. Check for room first.
 
         New strings take the next numbers in turn.
         """
         letters, most = np.frombuffer(text, np.uint8), len(text) // 2 + 1
+        groups = np.count_nonzero(letters == self._end)
         keys, stops, ends = np.empty(most, np.int64), np.empty(most, np.uint32), np.empty(groups, np.int64)
         _split(letters, self._breaks, self._end, self._salt, keys, stops, ends)
         keys = keys[: ends[-1]]

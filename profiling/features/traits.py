@@ -75,44 +75,45 @@ _PATTERNS = {
 }
 _BY_LENGTH = np.array([sum(BIT[name] for name in _LENGTHS if size in _LENGTHS[name]) for size in range(_LONG + 1)])
 _LAUGHTER = re.compile(r"(?:a?(?:[hj]++[aei]++){2,}+[hj]?|lo+l+z?|lmf?ao+|rofl)$")
-_RUN = re.compile(r"(.)\1{3,}")
 _SHAPE_LENGTH = 12
-_LONGEST = 48  # characters of a token that its shape is taken from
 
 
-class _Shapes(dict[int, str]):
-    def __missing__(self, code: int) -> str:
-        letter = chr(code)
-        shape = "X" if letter.isupper() else "x" if letter.isalpha() else "d" if letter.isdigit() else letter
-        if code < 0x3000:
-            self[code] = shape
-        return shape
+def _shape(letter: str) -> str:
+    return "X" if letter.isupper() else "x" if letter.isalpha() else "d" if letter.isdigit() else letter
 
 
-_SHAPES = _Shapes()
+_ASCII_SHAPES = np.array([ord(_shape(chr(code))) for code in range(128)], np.uint32)
+
+
+def _codes(texts: Sequence[str]) -> NDArray[np.uint32]:
+    """The texts' code points, with a space after each text and one more at the end."""
+    return np.frombuffer(" ".join([*texts, "", ""]).encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
 @lru_cache(maxsize=1 << 13)
-def _shortened(outline: str, kind: str) -> tuple[str, int]:
-    shape = _RUN.sub(lambda run: run[0][:3], outline)[:_SHAPE_LENGTH]
-    patterns = _PATTERNS.get(kind, ())
-    return shape, BIT.get(kind, BIT["url"]) | sum(bit for bit, pattern in patterns if pattern.search(shape))
+def _shape_traits(shape: str, kind: str) -> int:
+    return BIT.get(kind, BIT["url"]) | sum(bit for bit, pattern in _PATTERNS.get(kind, ()) if pattern.search(shape))
 
 
-def shapes(typed: Sequence[str], kinds: Sequence[str]) -> tuple[tuple[str, ...], NDArray[np.int64]]:
+def shapes(typed: Sequence[str], kinds: Sequence[str]) -> tuple[list[str], NDArray[np.int64]]:
     """Tokens' shapes, with runs cut to three, and the bits of the traits that shape and kind decide.
 
     >>> shapes(["Holaaa", "!!!!!"], ["word", "punctuation"])[0]
-    ('Xxxx', '!!!')
+    ['Xxxx', '!!!']
     """
-    outlines = " ".join([text[:_LONGEST] for text in typed]).translate(_SHAPES).split(" ")
-    found, bits = zip(*map(_shortened, outlines, kinds), strict=True)
-    return found, np.array(bits)
+    codes = _codes(typed)
+    marks = _ASCII_SHAPES.take(codes, mode="clip")
+    if len(wide := (codes > 127).nonzero()[0]):
+        marks[wide] = [ord(_shape(chr(code))) for code in codes[wide].tolist()]
+    repeats, kept = marks[1:] == marks[:-1], np.ones(len(marks), np.bool_)
+    kept[3:] = ~(repeats[2:] & repeats[1:-1] & repeats[:-2])
+    found = [shape[:_SHAPE_LENGTH] for shape in str(marks[kept].data, "utf-32-le", "surrogatepass").split(" ")[:-2]]
+    return found, np.fromiter(map(_shape_traits, found, kinds), np.int64, len(found))
 
 
 def spelling_traits(lowers: Sequence[str], known: Sequence[bool]) -> NDArray[np.int64]:
     """The bits of the traits that words have in any language, given which of them are in the dictionary."""
-    codes = np.frombuffer(" ".join([*lowers, "", ""]).encode("utf-32-le", "surrogatepass"), np.uint32)
+    codes = _codes(lowers)
     sizes = np.fromiter(map(len, lowers), np.int64, len(lowers))
     starts = (sizes + 1).cumsum() - sizes - 1
     repeats, misspelt = codes[1:] == codes[:-1], ~np.array(known)

@@ -52,7 +52,7 @@ def scowl_lists(scowl: Path, *kinds: str) -> set[str]:
 
 def diminutives(word: str) -> Iterator[str]:
     stem = re.sub("c$", "qu", re.sub("g$", "gu", re.sub("z$", "c", unaccented(word[:-1]))))
-    if word[-1] in "oa" and len(word) > 3 and stem[-1] != "i":
+    if word[-1] in "oa" and len(word) > 2 and stem[-1] != "i":
         yield from (f"{stem}{suffix}{word[-1]}{plural}" for suffix in ("it", "ill") for plural in ("", "s"))
 
 
@@ -126,9 +126,10 @@ def write_dictionary(lang: str, words: set[str], names: dict[str, str], zipf: di
     zipf = {word: UNSEEN + 0.01 for word in words if len(word) <= STEM} | zipf
     zipf = {word: value for word, value in zipf.items() if word in words or not word.endswith("'s")}
     names = {word: name for word, name in names.items() if len(word) >= SHORTEST_NAME}
-    names |= {name.lower(): name for (line,) in rows(f"{lang}/names.txt") for name in line.split()}
-    zipf = dict.fromkeys(names, 2.0) | zipf
-    words -= {name.lower() for (line,) in rows(f"{lang}/names.txt") for name in line.split()}
+    own = {name.lower(): name for (line,) in rows(f"{lang}/names.txt") for name in line.split()}
+    names |= own
+    zipf = highest(dict.fromkeys(own, COMMON), zipf)
+    words -= own.keys()
     listed: dict[str, list[str]] = defaultdict(list)
     for word in sorted(zipf, key=zipf.__getitem__, reverse=True):
         if zipf[word] > UNSEEN and SPELLING.fullmatch(word):
@@ -142,11 +143,19 @@ def write_dictionary(lang: str, words: set[str], names: dict[str, str], zipf: di
     write(f"{lang}/rare_words.tsv.xz", rare)
 
 
-def write_languages(known: Mapping[str, Mapping[str, float]]) -> None:
-    foreign: dict[str, float] = {}
-    for lang in FOREIGN:
-        for word, zipf in frequencies(lang, "small").items():
-            foreign[word] = max(zipf, foreign.get(word, 0))
+def highest(*tables: Mapping[str, float]) -> dict[str, float]:
+    merged: dict[str, float] = {}
+    for table in tables:
+        merged |= {word: max(zipf, merged.get(word, 0)) for word, zipf in table.items()}
+    return merged
+
+
+def borrowed(zipf: Mapping[str, float], least: float, discount: float) -> dict[str, float]:
+    """Another language's common words, which turn up in posts and are meant as typed."""
+    return {word: value - discount for word, value in zipf.items() if value > least}
+
+
+def write_languages(known: Mapping[str, Mapping[str, float]], foreign: Mapping[str, float]) -> None:
     # Chat spellings are far commoner in posts than in the text behind the frequencies.
     tables = [{**known[lang], **{form: max(known[lang].get(form, 0) + 1, 4) for form in slang(lang)}} for lang in known]
     words = {word for table in tables for word, zipf in table.items() if zipf >= 2.7}
@@ -162,37 +171,36 @@ def write_languages(known: Mapping[str, Mapping[str, float]]) -> None:
     write("languages.tsv.xz", groups)
 
 
+def write_spanish(zipf: Mapping[str, float], english: Mapping[str, float], english_names: Mapping[str, str]) -> None:
+    loans = {word for word, value in english.items() if value > max(zipf.get(word, 0) + 1, COMMON)}
+    words = spanish_words(zipf) - loans
+    names = {word: name for word, name in proper_names("es", zipf).items() if word not in english}
+    # Martin and Simon are names in their own right, beside Martín and Simón.
+    for word, usual in commonest_spellings(zipf, zipf).items():
+        rivals_usual = word != usual and zipf.get(word, 0) > max(COMMON, zipf[usual] - 0.4)
+        if rivals_usual and word in english_names and word not in english:
+            names[word] = english_names[word]
+    # Any common noun takes a diminutive, though few of them are frequent enough to be listed.
+    common = (word for word in sorted(words) if zipf.get(word, 0) > 3.8)
+    small = {form: max(UNSEEN + 0.1, min(zipf[word], 5) - 2.5) for word in common for form in diminutives(word)}
+    write_dictionary("es", words | small.keys(), names, highest(zipf, small, borrowed(english, COMMON, 1)))
+
+
 @click.command()
 @click.option("--scowl", type=click.Path(exists=True, path_type=Path), required=True, help="SCOWL's folder of lists.")
 def main(scowl: Path) -> None:
     zipf = {lang: frequencies(lang) for lang in LANGUAGES}
-    write_languages(zipf)
-    english = scowl_lists(scowl, "-words", "-contractions") | set(contractions("en"))
-    english |= set(map(unaccented, english))
-    capitalised = {name.lower(): name for name in sorted(scowl_lists(scowl, "-upper", "-proper-names"))}
-    capitalised |= proper_names("en", zipf["en"])
-    write_dictionary("en", english, capitalised, zipf["en"])
-    loans = {word for word in english if zipf["en"].get(word, 0) > max(zipf["es"].get(word, 0) + 1, COMMON)}
-    spanish = spanish_words(zipf["es"]) - loans
-    names = {word: name for word, name in proper_names("es", zipf["es"]).items() if word not in english}
-    # Martin and Simon are names in their own right, beside Martín and Simón.
-    usual = commonest_spellings(zipf["es"], zipf["es"])
-    names |= {
-        word: name
-        for word, name in capitalised.items()
-        if word not in english and zipf["es"].get(word, 0) > max(COMMON, zipf["es"].get(usual.get(word, ""), 9) - 0.4)
+    foreign = highest(*(frequencies(lang, "small") for lang in FOREIGN))
+    write_languages(zipf, foreign)
+    words = scowl_lists(scowl, "-words", "-contractions") | contractions("en").keys()
+    words |= set(map(unaccented, words))
+    names = {name.lower(): name for name in sorted(scowl_lists(scowl, "-upper", "-proper-names"))}
+    names |= proper_names("en", zipf["en"])
+    visitors = {
+        word: value for word, value in borrowed(highest(foreign, zipf["es"]), 4.3, 1.5).items() if word not in words
     }
-    # English words in Spanish posts are meant as typed, and any common noun takes a diminutive.
-    borrowed = {word: value - 1 for word, value in zipf["en"].items() if value > COMMON and word in english}
-    small = {
-        form: max(UNSEEN + 0.1, min(zipf["es"][word], 5) - 2.5)
-        for word in sorted(spanish)
-        if zipf["es"].get(word, 0) > 3.8
-        for form in diminutives(word)
-    }
-    for word, value in (small | borrowed).items():
-        zipf["es"][word] = max(value, zipf["es"].get(word, 0))
-    write_dictionary("es", spanish | set(small), names, zipf["es"])
+    write_dictionary("en", words, names, highest(zipf["en"], visitors))
+    write_spanish(zipf["es"], {word: zipf["en"].get(word, 0) for word in words}, names)
 
 
 if __name__ == "__main__":

@@ -42,17 +42,13 @@ def _joined(line: str, tokens: Sequence["Token"], standards: Sequence[str]) -> s
 
 def _reading(line: str, normaliser: "Normaliser", lang: str | None, today: date) -> dict[str, Any]:
     from agewatch.profiling.text.language import detect
-    from agewatch.profiling.text.quotes import own_words
     from agewatch.profiling.text.stated_age import stated_age
     from agewatch.profiling.text.tokens import tokenize
 
     lang = lang or detect(line)
     tokens = tokenize(line)
     standards = normaliser.line(tokens, lang)
-    own = own_words(line)
-    own_tokens = tokens if own == line else tokenize(own)
-    own_standards = standards if own == line else normaliser.line(own_tokens, lang)
-    stated = stated_age(own_tokens, own_standards, lang, today) if lang in LANGUAGES else None
+    stated = stated_age(tokens, standards, lang, today)
     return {
         "lang": lang,
         "text": _joined(line, tokens, standards),

@@ -23,7 +23,7 @@ FAMILIAR = 3.0  # a Zipf frequency: once in a million words
 _QUANTITY = re.compile(r"(\d++)([^\W\d_]{3,}+)")
 _JUMBLED_CASE = re.compile(r"[a-zñ][A-ZÑ]")
 _STRETCH = re.compile(r"(.)\1\1|(..)\2\2")
-_DRAWL = re.compile(r"([aeiou])\1s?$")
+_DRAWL = re.compile(r"(.)\1s?$")
 
 
 class Normaliser:
@@ -115,16 +115,17 @@ class Normaliser:
         """Whether a respelling is sure enough for a word whose capitals may mark a name or an acronym."""
         text, word, words = place.text, place.text.lower(), dictionary(lang)
         listed = word in self._slang[lang]
-        common = words.standard.get(standard, 0) >= COMMON
+        common = all(words.standard.get(part, 0) >= COMMON and part not in words.names for part in standard.split())
+        common |= standard in speller(lang).noises
         if _STRETCH.search(word) or (listed and " " in standard) or standard.replace("'", "") == word:
             return True
         if unaccented(standard) == word:
             return place.opens or standard in words.names or (text.isupper() and len(text) > LONGEST_ACRONYM)
         if text.isupper() and len(text) > 1:
-            return place.chatty if listed else common and len(text) > LONGEST_ACRONYM
+            return place.chatty if listed else common and len(text) > (2 if place.chatty else LONGEST_ACRONYM)
         if place.opens or _JUMBLED_CASE.search(text):
-            return listed or (common and standard not in words.names)
-        return common and standard not in words.names and bool(_DRAWL.search(word))
+            return listed or (common and (place.chatty or " " not in standard))
+        return common and place.chatty and (bool(_DRAWL.search(word)) or standard in speller(lang).noises)
 
     def _cased(self, standard: str, place: Place, lang: str) -> str:
         """Names take their capitals. Otherwise a right spelling keeps its case and a new one follows the sentence."""

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from agewatch.profiling.text.letters import unaccented
 
-MISSING_ACCENT = -0.3  # many words are typed more often without their accent than with it
-WRONG_ACCENT = 1.2
+MISSING_ACCENT = 0.5
+WRONG_ACCENT = 1.9
 # Accidents of the keyboard, as against habits of spelling.
 SWAPPED_LETTERS = 2.2
 MISSING_LETTER = 2.5
@@ -49,20 +49,20 @@ class Slips:
             self._habits[habit.typed[:1], habit.meant[:1]].append(habit)
 
     def cost(self, typed: str, meant: str, limit: float, *, accidents: bool = False) -> float:
-        """The cheapest way from one word to the other, or infinity where all cost well over `limit`."""
+        """The cheapest way from one word to the other, or infinity where none costs less than `limit`."""
         typed, meant, bare = f"^{typed}$", f"^{meant}$", f"^{unaccented(meant)}$"
         best = math.inf
         paths = [(1, 1, 0.0)]
         while paths:
             i, j, spent = paths.pop()
-            if spent + MISSING_ACCENT >= limit:
+            if spent >= limit:
                 continue
             while typed[i] == meant[j] != "$":
                 i += 1
                 j += 1
             got, wanted = typed[i], bare[j]
             if got == wanted == "$":
-                best, limit = min(best, spent), min(limit, spent)
+                best = limit = spent
                 continue
             if got == wanted or unaccented(got) == wanted:
                 paths.append((i + 1, j + 1, spent + (MISSING_ACCENT if got == wanted else WRONG_ACCENT)))

@@ -3,6 +3,7 @@
 A guess scores its word's Zipf frequency less the cost of the slips, and has to beat the spelling as typed.
 """
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,7 @@ from itertools import product, takewhile
 from agewatch.profiling.text.dictionary import UNSEEN, dictionary
 from agewatch.profiling.text.letters import bare, unaccented
 from agewatch.profiling.text.lexicons import rows
-from agewatch.profiling.text.slips import MISSING_ACCENT, Slips
+from agewatch.profiling.text.slips import Slips
 
 LONGEST_WORD = 40  # once runs of one letter are cut to three; anything longer is left as typed
 MOST_RUNS = 4
@@ -21,9 +22,11 @@ COMMON = 3.7  # a word that loses its vowels, or is glued to another, is at leas
 SLANG_FREQUENCY = 3.5
 # A short string is near too many words for more than its accents and repeats to be changed, and names vary freely.
 SHORTNESS = {1: 9.0, 2: 9.0, 3: 1.8, 4: 0.8, 5: 0.3}
-OTHER_NAME = 1.0
+CLEAR_SLIP = 1.5  # slips that cost less are spelling by ear, and pay only their share of SHORTNESS
+OTHER_NAME = 1.4
+SAME_LETTERS = 0.8  # a bonus: many words are typed more often without their accent than with it
 LOST_VOWEL = 1.5  # no more than the cheapest habit that loses a vowel which is not silent
-UNLISTED_WORD = 0.6
+UNLISTED_WORD = 0.3
 GLUED_SLANG = 0.3
 STRETCHED_SLANG = 0.6
 # Past LONG_WORD letters, each one makes it likelier that an unknown string is several words.
@@ -53,7 +56,7 @@ class Speller:
         self._fallbacks = [(re.compile(pattern), meant) for pattern, meant in rules["fallback"]]
         self._slips = Slips(rules["habit"], self._costs["doubled"], self._costs["doubled last"])
         self._noise = re.compile("|".join(f"({pattern})" for pattern, _ in rules["noise"]))
-        self._noises = [standard for _, standard in rules["noise"]]
+        self.noises = [standard for _, standard in rules["noise"]]
         self._rewrites = [(re.compile(pattern), meant, float(cost)) for pattern, meant, cost in rules["rewrite"]]
         self._glued = {row[0]: row[1] for row in rules["glued"]}
         self._short_words, self._prefixes, self._never_last = (
@@ -73,7 +76,9 @@ class Speller:
         stretched = _STRETCH.search(word)
         typed = _LONG_RUN.sub("", word) if stretched else word
         if noise := self._noise.fullmatch(typed):
-            return self._noises[(noise.lastindex or 0) - 1].strip("=") or word
+            return self.noises[(noise.lastindex or 0) - 1].strip("=") or word
+        if typed in slang:
+            return slang[typed]
         if not 1 < len(typed) <= LONGEST_WORD:
             return word
         seen = self._dictionary.seen.get(typed)
@@ -91,7 +96,7 @@ class Speller:
         meant = (self._mistyped(typed, best) if thorough and not stretched else best)[1]
         for pattern, replacement in self._fallbacks if meant == word and not seen else ():
             meant = pattern.sub(replacement, meant)
-        return meant
+        return slang.get(meant, meant)
 
     def _key(self, words: str) -> bytes:
         """What is left of words once the letters that are confused are merged and those that are often lost go."""
@@ -137,7 +142,7 @@ class Speller:
         standard = self._dictionary.standard
         key = _REPEAT.sub(b"", self._key(spelling))
         for meant in self._by_sound.get(key, ()):
-            if standard[meant] - spent - MISSING_ACCENT <= best[0]:
+            if standard[meant] - spent + SAME_LETTERS <= best[0]:
                 break
             best = self._better(best, typed, spelling, meant, spent)
         for meant in self._by_consonants.get(_REPEAT.sub(b"", key.translate(None, _VOWELS)), ()):
@@ -150,13 +155,19 @@ class Speller:
     def _better(
         self, best: Guess, typed: str, spelling: str, meant: str, spent: float, accidents: bool = False
     ) -> Guess:
-        score = self._dictionary.standard[meant] - spent
-        score -= self._slips.cost(spelling, meant, score - best[0], accidents=accidents)
-        if score > best[0] and (letters := bare(typed)) != bare(meant):
-            score -= self._costs["respelling"] + SHORTNESS.get(len(letters), 0)
+        frequency = self._dictionary.standard[meant]
+        cost = spent + self._slips.cost(
+            spelling, meant, frequency + SAME_LETTERS - spent - best[0], accidents=accidents
+        )
+        if cost == math.inf:
+            return best
+        if (letters := bare(typed)) == bare(meant):
+            cost -= SAME_LETTERS
+        else:
+            cost += self._costs["respelling"] + SHORTNESS.get(len(letters), 0) * min(1, cost / CLEAR_SLIP)
         if meant in self._dictionary.names and unaccented(meant) != typed:
-            score -= OTHER_NAME
-        return (score, meant) if score > best[0] else best
+            cost += OTHER_NAME
+        return (frequency - cost, meant) if frequency - cost > best[0] else best
 
     def _rare(self, typed: str) -> str | None:
         """The rare inflection, which no index holds, that is this spelling with an accent."""

@@ -19,7 +19,7 @@ def encode(alert: Alert, prefix: str) -> tuple[bytes, bytes, Headers]:
         "ce_specversion": "1.0",
         "ce_id": alert.id,
         "ce_source": f"/agewatch/{prefix}",
-        "ce_type": f"agewatch.{alert.kind}.{alert.status}",
+        "ce_type": f"agewatch.alert.{alert.status}",
         "ce_time": alert.time.isoformat().replace("+00:00", "Z"),
         "content-type": "application/json",
     }

@@ -6,7 +6,8 @@ from typing import Self
 
 from kafka import TopicPartition
 
-from agewatch.daemon.kafka import clients, topics
+from agewatch.daemon.kafka import clients
+from agewatch.daemon.kafka.topics import Topics, configs, require
 from agewatch.daemon.settings.kafka import KafkaSettings
 from agewatch.daemon.store import DESK, SHELF
 from agewatch.profiling.errors import AgewatchError
@@ -29,17 +30,17 @@ class Gap(AgewatchError):
 class Layout:
     """The worker that is assigned a part's partition of the parcel topic owns that part."""
 
-    topics: topics.Topics = field(compare=False)
+    topics: Topics = field(compare=False)
     shards: int
     origin: str  # changes when the cluster is another, or the changelog was deleted and made again
 
     @classmethod
     def discover(cls, settings: KafkaSettings) -> Self:
         """Raises AgewatchError unless every topic that a worker needs is there and safe to use."""
-        names = topics.Topics(settings)
+        names = Topics(settings)
         with clients.admin(settings) as admin, clients.explained("look at the topics"):
-            found = topics.require(admin, [*names.inputs, names.alerts, names.dead_letters, names.parcels, names.state])
-            policy = topics.configs(admin, names.state).get("cleanup.policy", "compact")
+            found = require(admin, [*names.inputs, names.alerts, names.dead_letters, names.parcels, names.state])
+            policy = configs(admin, names.state).get("cleanup.policy", "compact")
             cluster = admin.describe_cluster()["cluster_id"]
         if policy != "compact":
             raise AgewatchError(f"{names.state} would lose state with cleanup.policy={policy}; set it to compact")

@@ -22,6 +22,7 @@ from agewatch.daemon.tally import Tally
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 0.5  # the longest wait for records, and so the engine's slowest tick
+BUSY_SECONDS = 0.15  # the same while the engine has work of its own
 COMMIT_SECONDS = 0.05  # the shortest time between transactions, each of which has a fixed cost
 PROBE_SECONDS = 5.0
 
@@ -55,8 +56,10 @@ class Session:
         """One step, which is short unless Kafka is in trouble. Returns whether it got further, or had nothing to do."""
         if self._just_committed:
             time.sleep(max(0.0, self._commit_began + COMMIT_SECONDS - time.monotonic()))
-        has_more = self._intake.assignment and (self._restoring or self._just_committed or self._shelf_changed)
-        batch = self._intake.take(0 if has_more else IDLE_SECONDS)
+        if self._restoring and self._intake.assignment:
+            batch = self._intake.take(0)  # nothing comes, but it keeps this worker in the group
+        else:
+            batch = self._intake.take(BUSY_SECONDS if self._just_committed or self._shelf_changed else IDLE_SECONDS)
         assignment = self._intake.assignment
         if assignment is None:
             return False

@@ -91,6 +91,14 @@ class Cluster:
         process.kill()
         process.wait()
 
+    @contextmanager
+    def frozen(self, node: int) -> Iterator[None]:
+        self._running[node].send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._running[node].send_signal(signal.SIGCONT)
+
     def stop(self) -> None:
         for node in list(self._running):
             self.kill(node)

@@ -10,15 +10,19 @@ import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from kafka import TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
+from agewatch.daemon import explanation
 from agewatch.daemon.kafka import alert_records, clients, topics
 from agewatch.daemon.kafka.outbox import Outbox, by_key
 from agewatch.daemon.settings import Settings
+from agewatch.daemon.store import StateFolder
+from agewatch.profiling.errors import AgewatchError
 from tests.kafka.broker import spawn
 
 PATIENCE_SECONDS = 180  # only a failure waits this long
@@ -32,6 +36,15 @@ def until(condition: Callable[[], Result | None], seconds: float = PATIENCE_SECO
             raise TimeoutError(f"the condition did not hold within {seconds} s")
         time.sleep(pause)
     return result
+
+
+def counted_posts(state: Path, users: Iterable[str]) -> dict[str, int]:
+    """What `explain` says of each user; 0 for one that it does not know."""
+    counts = dict.fromkeys(users, 0)
+    for user in counts:
+        with closing(StateFolder.inspect(state)) as folder, suppress(AgewatchError):
+            counts[user] = explanation.explain(folder, user, Settings())["posts"]
+    return counts
 
 
 class WorkerProcess:
@@ -133,6 +146,9 @@ class Deployment:
     def ends(self, *names: str) -> dict[TopicPartition, int]:
         return dict(self._observer.end_offsets(self.partitions(*names)))
 
+    def events_read(self) -> int:
+        return sum(self._observer.committed(each, timeout_ms=1000) or 0 for each in self.partitions(self.topics.posts))
+
     def is_drained(self) -> bool:
         """Whether every event and every parcel is committed as read."""
         names = [*self.topics.inputs, self.topics.parcels]
@@ -144,10 +160,10 @@ class Deployment:
         settings = self.settings.model_copy(update={"shadow": shadow})
         return [json.loads(value) for values in alert_records.read(settings, 0) for value in values]
 
-    def records(self, topic: str) -> list[Any]:
+    def records(self, topic: str, **overrides: Any) -> list[Any]:
         """Every committed record."""
         ends, found = self.ends(topic), []
-        with clients.consumer(self.settings) as reader:
+        with clients.consumer(self.settings, **overrides) as reader:
             reader.assign(list(ends))
             while any(reader.position(partition) < end for partition, end in ends.items()):
                 found += [record for records in reader.poll(200).values() for record in records]

@@ -1,0 +1,375 @@
+"""The commit and the restore, driven one turn at a time so that a fault lands on an exact step."""
+
+import json
+import shutil
+import time
+from collections import Counter
+from contextlib import ExitStack
+from datetime import UTC, datetime
+
+import pytest
+from kafka import OffsetAndMetadata
+from kafka.admin import ConfigResource, ConfigResourceType
+from kafka.errors import KafkaError
+from kafka.producer.transaction_manager import TransactionManager
+
+from agewatch.daemon.kafka import changelogs, clients, defences, topics, transactions
+from agewatch.daemon.kafka.holdings import Holdings
+from agewatch.daemon.kafka.layout import Gap, Layout
+from agewatch.daemon.kafka.outbox import Outbox
+from agewatch.daemon.kafka.session import Session
+from agewatch.daemon.store import Store
+from agewatch.profiling.errors import AgewatchError
+from tests.kafka.workers import counted_posts, until
+
+USERS = [f"user-{n}" for n in range(12)]
+
+
+def posts(number, users=USERS):
+    return [{"user_id": user, "text": f"this is my post number {number}", "lang": "en"} for user in users]
+
+
+# Each user declares an age under the minimum, which opens a case at once.
+BATCH = [*({"type": "profile", "user_id": user, "declared_age": 11} for user in USERS), *posts(0), b"not json"]
+
+
+class Crash(BaseException):
+    pass
+
+
+class Member:
+    """A worker without its loop. Closing it saves nothing, like a crash."""
+
+    def __init__(self, settings, state):
+        self.state, self.counts = state, Counter()
+        layout = Layout.discover(settings)
+        with ExitStack() as opening:
+            self.holdings = Holdings(settings, state, layout)
+            opening.callback(self.holdings.close)
+            self.session = Session(settings, layout, f"{settings.prefix}.{state.name}", self.holdings, self.record)
+            opening.callback(self.session.close)
+            self.close = opening.pop_all().close
+
+    def record(self, tally):
+        self.counts.update({name: tally.total(name) for name in ("events", "ignored", "transactions")})
+
+    def turn_until(self, condition):
+        until(lambda: (self.session.turn(), condition())[1], pause=0)
+        return self
+
+    def ready(self):
+        return self.turn_until(lambda: self.session.is_ready)
+
+    def drain(self, deployment):
+        return self.ready().turn_until(deployment.is_drained)
+
+    def finish(self, deployment):
+        self.drain(deployment).session.save()
+        self.close()
+        return self
+
+
+@pytest.fixture
+def member(kafka_settings, tmp_path):
+    with ExitStack() as made:
+
+        def make(name="a", **settings):
+            new = Member(kafka_settings.model_copy(update=settings), tmp_path / name)
+            made.callback(new.close)
+            return new
+
+        yield make
+
+
+def assert_batch_counted_once(deployment, finished):
+    assert counted_posts(finished.state, USERS) == dict.fromkeys(USERS, 1)
+    assert finished.counts["ignored"] == 0
+    assert sorted(alert["user_id"] for alert in deployment.alerts()) == sorted(USERS)
+    assert len(deployment.records(deployment.topics.dead_letters)) == 1
+
+
+def interrupt(monkeypatch, owner, name, action, *, after=0):
+    """Do something once, just before a call of a function."""
+    original, calls = getattr(owner, name), iter(range(after + 1))
+
+    def interrupted(*arguments):
+        if next(calls, None) == after:
+            action()
+        return original(*arguments)
+
+    monkeypatch.setattr(owner, name, interrupted)
+
+
+def crash():
+    raise Crash
+
+
+STEPS = {
+    "records not confirmed": (Outbox, "confirm", 0),
+    "offsets not added": (defences, "commit", 0),
+    "transaction not committed": (TransactionManager, "begin_commit", 0),
+    "no store committed": (Store, "commit", 0),
+    "one store committed": (Store, "commit", 1),
+}
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_a_crash_at_any_step_of_a_commit_loses_and_repeats_nothing(member, deployment, monkeypatch, step):
+    first = member().drain(deployment).turn_until(lambda: True)
+    deployment.send(BATCH, keyed=False)
+    owner, name, after = STEPS[step]
+    interrupt(monkeypatch, owner, name, crash, after=after)
+    with pytest.raises(Crash):
+        first.turn_until(lambda: False)
+    first.close()
+
+    assert_batch_counted_once(deployment, member().finish(deployment))
+
+
+@pytest.mark.parametrize("step", ["records not confirmed", "transaction not committed"])
+def test_a_frozen_worker_that_wakes_cannot_commit(member, deployment, monkeypatch, step):
+    frozen = member("frozen", transaction_timeout=5).drain(deployment)
+    deployment.send(BATCH, keyed=False)
+    heirs = []
+
+    def freeze():
+        frozen.session._intake._consumer._coordinator.maybe_leave_group()  # what its session's timeout would do
+        heirs.append(member("heir").finish(deployment))
+
+    interrupt(monkeypatch, *STEPS[step][:2], freeze)
+    with pytest.raises(KafkaError):
+        frozen.turn_until(lambda: heirs)
+    assert_batch_counted_once(deployment, heirs[0])
+
+    frozen.session.recover()
+    assert_batch_counted_once(deployment, frozen.finish(deployment))
+    assert frozen.counts["events"] == 0
+
+
+def test_a_failed_commit_is_done_again_with_the_same_alert_ids(member, deployment, kafka_settings, monkeypatch):
+    def fail():
+        raise KafkaError
+
+    worker = member().drain(deployment)
+    deployment.send(BATCH)
+    interrupt(monkeypatch, defences, "commit", fail)
+    with pytest.raises(KafkaError):
+        worker.turn_until(lambda: False)
+    worker.session.recover()
+
+    assert_batch_counted_once(deployment, worker.finish(deployment))
+    assert worker.counts["events"] == len(BATCH) - 1
+    attempts = deployment.records(deployment.topics.alerts, isolation_level="read_uncommitted")
+    assert len(attempts) > len(USERS) == len({json.loads(record.value)["id"] for record in attempts})
+
+
+def test_an_empty_disk_is_restored_from_kafka(member, deployment):
+    deployment.send(BATCH)
+    member("old").drain(deployment).close()
+    deployment.send(posts(1))
+    assert counted_posts(member("new").finish(deployment).state, USERS) == dict.fromkeys(USERS, 2)
+    assert len(deployment.alerts()) == len(USERS)
+
+
+@pytest.mark.parametrize("long_ago", [False, True])
+def test_a_copy_that_missed_an_erasure_does_not_bring_the_user_back(member, deployment, monkeypatch, long_ago):
+    deployment.send(BATCH)
+    member("away").finish(deployment)
+    deployment.send([{"type": "erase", "user_id": "user-3"}])
+    member("other").finish(deployment)
+    if long_ago:  # so long that compaction has removed the tombstones
+        monkeypatch.setattr(changelogs, "TRUSTED_MS", -60_000)
+        read = changelogs.Changelogs.read
+        monkeypatch.setattr(changelogs.Changelogs, "read", lambda *given: compacted(read(*given)))
+
+    state = member("away").finish(deployment).state
+
+    assert counted_posts(state, USERS) == {user: int(user != "user-3") for user in USERS}
+    assert not any(b"user-3" in file.read_bytes() for file in state.iterdir())
+
+
+def compacted(fetched):
+    return {
+        part: changes._replace(items=[(key, value) for key, value in dict(changes.items).items() if value is not None])
+        for part, changes in fetched.items()
+    }
+
+
+def test_erased_values_leave_a_changelog_that_has_fallen_silent(member, deployment, kafka_settings, monkeypatch):
+    hours_as_seconds = {"segment.ms": "500", "max.compaction.lag.ms": "1000"}
+    with clients.admin(kafka_settings) as admin:
+        admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, deployment.topics.state, hours_as_seconds)])
+
+    def in_changelog():
+        return any(b"user-3" in (record.value or b"") for record in deployment.records(deployment.topics.state))
+
+    deployment.send(BATCH)
+    worker = member().drain(deployment)
+    assert in_changelog()
+    deployment.send([{"type": "erase", "user_id": "user-3"}])
+    monkeypatch.setattr(transactions, "NUDGE_SECONDS", 1)
+    worker.turn_until(lambda: not in_changelog())
+
+
+def test_an_idle_worker_writes_nothing(member, deployment):
+    deployment.send(BATCH)
+    worker = member().drain(deployment)
+    worker.session.save()
+    worker.turn_until(lambda: not worker.session._just_committed)
+    before = worker.counts["transactions"], deployment.ends(deployment.topics.state)
+    for _ in range(3):
+        worker.session.turn()
+    assert (worker.counts["transactions"], deployment.ends(deployment.topics.state)) == before
+
+
+def test_parcels_in_transit_come_before_later_input(member, deployment, kafka_settings):
+    sender, absent = member("sender"), member("absent")
+    until(lambda: [each.session.turn() for each in (sender, absent)] and len(absent.holdings.stores) == 3, pause=0)
+    until(lambda: [each.session.turn() for each in (sender, absent)] and len(sender.holdings.stores) == 2, pause=0)
+    sender.ready()
+    deployment.send(BATCH * 2, keyed=False)  # an odd length, so that each partition gets every record
+    sender.turn_until(lambda: any(deployment.ends(deployment.topics.parcels).values()))
+    deployment.send(posts(1), keyed=False)
+    absent.close()
+
+    order, engine = [], sender.holdings.engine
+    read, receive = engine.read, engine.receive
+    engine.read = lambda *given: order.append("read") or read(*given)
+    engine.receive = lambda *given: order.append("receive") or receive(*given)
+    sender.turn_until(lambda: len(sender.holdings.stores) == 4 and not order.clear())
+    sender.drain(deployment)
+    assert order[0] == "receive" and "receive" not in order[order.index("read") :]
+
+
+def delete_records(settings, ends):
+    with clients.admin(settings) as admin:
+        admin.delete_records(ends)
+
+
+def set_policy(settings, topic, policy):
+    def policy_now():
+        return admin.describe_configs([resource], config_filter="all")["topic"][topic]["cleanup.policy"]["value"]
+
+    resource = ConfigResource(ConfigResourceType.TOPIC, topic, {"cleanup.policy": policy})
+    with clients.admin(settings) as admin:
+        admin.alter_configs([resource])
+        until(lambda: policy_now() == policy)
+
+
+def test_a_changelog_that_lost_its_start_is_refused(member, deployment, kafka_settings):
+    deployment.send(BATCH)
+    member("old").finish(deployment)
+    state = deployment.topics.state
+    set_policy(kafka_settings, state, "compact,delete")
+    with pytest.raises(AgewatchError, match="would lose state"):
+        member("new")
+    delete_records(kafka_settings, deployment.ends(state))
+    set_policy(kafka_settings, state, "compact")
+
+    refused = member("new")
+    with pytest.raises(Gap, match=r"has lost its records before offset .* accept_gaps"):
+        refused.ready()
+    refused.close()
+    deployment.send(posts(1))
+    assert counted_posts(member("new", accept_gaps=True).finish(deployment).state, USERS) == dict.fromkeys(USERS, 1)
+
+
+def test_a_changelog_that_was_made_anew_is_refused(member, deployment, kafka_settings):
+    deployment.send(BATCH)
+    old = member("old").finish(deployment)
+    with clients.admin(kafka_settings) as admin:
+        admin.delete_topics([deployment.topics.state])
+    until(lambda: any(topics.create(kafka_settings).values()))
+
+    with pytest.raises(AgewatchError, match="holds the state of"):
+        member("old")
+    shutil.rmtree(old.state)
+    with pytest.raises(Gap, match="ends at offset 0 but once reached"):
+        member("old").ready()
+
+
+def test_lost_offsets_are_refused(member, deployment, kafka_settings):
+    deployment.send(BATCH)
+    member().finish(deployment)
+    with clients.admin(kafka_settings) as admin:
+        admin.delete_groups([deployment.topics.group])
+    with pytest.raises(Gap, match="has state but no offsets"):
+        member().ready()
+
+
+def test_deleted_parcels_are_refused_and_deleted_input_is_reported(member, deployment, kafka_settings, caplog):
+    member().finish(deployment)
+    deployment.send(BATCH)
+    delete_records(kafka_settings, deployment.ends(deployment.topics.posts))
+    deployment.send(posts(1))
+    assert member().finish(deployment).counts["events"] == len(USERS)
+    assert "events were deleted before they were read" in caplog.text
+
+    with clients.producer(kafka_settings) as producer:
+        producer.send(deployment.topics.parcels, b"unread", partition=1)
+    delete_records(kafka_settings, deployment.ends(deployment.topics.parcels))
+    with pytest.raises(Gap, match="parcels were deleted"):
+        member().drain(deployment)
+
+
+@pytest.mark.parametrize(("note", "message"), [("2 2 0", "newer agewatch"), ("1 1 0", "laid out for 1 shards")])
+def test_offsets_of_another_layout_are_refused(member, deployment, kafka_settings, note, message):
+    with clients.consumer(kafka_settings, group_id=deployment.topics.group) as consumer:
+        consumer.commit({each: OffsetAndMetadata(0, note) for each in deployment.partitions(deployment.topics.parcels)})
+    with pytest.raises(AgewatchError, match=message):
+        member().ready()
+
+
+def test_own_inputs_are_read_from_where_start_says(member, deployment, kafka_settings, new_topic):
+    by_time, from_latest, hour_ago = new_topic().topic, new_topic().topic, time.time() - 3600
+
+    def send(topic, user, when):
+        with clients.producer(kafka_settings) as producer:
+            producer.send(topic, json.dumps(posts(0, [user])[0]).encode(), timestamp_ms=int(when * 1000))
+
+    for topic, user, when in ((by_time, "early", hour_ago - 1), (by_time, "late", hour_ago + 1)):
+        send(topic, user, when)
+    send(from_latest, "before", time.time())
+    first = member(inputs=[by_time], start=datetime.fromtimestamp(hour_ago, UTC))
+    first.turn_until(lambda: first.counts["events"]).close()
+    member(inputs=[by_time, from_latest], start="latest").ready().close()
+    send(from_latest, "while stopped", time.time())
+    last = member(inputs=[by_time, from_latest], start="latest")
+    last.turn_until(lambda: last.counts["events"]).finish(deployment)
+
+    expected = {"early": 0, "late": 1, "before": 0, "while stopped": 1}
+    assert counted_posts(last.state, expected) == expected
+
+
+def test_shadow_mode_writes_to_another_topic(member, deployment):
+    deployment.send(BATCH)
+    member(shadow=True).finish(deployment)
+    assert len(deployment.alerts(shadow=True)) == len(USERS)
+    assert not deployment.alerts()
+
+
+def test_a_dead_letter_has_position_and_reason_and_no_text(member, deployment):
+    deployment.send([b'{"user_id": "secret-user", "text": "secret words", "time": "1999-01-01T00:00:00Z"}', *posts(0)])
+    worker = member().finish(deployment)
+    (record,) = deployment.records(deployment.topics.dead_letters)
+    (source,) = [each for each in deployment.records(deployment.topics.posts) if b"secret" in each.value]
+    place = {"topic": source.topic, "partition": source.partition, "offset": source.offset}
+    assert json.loads(record.value).items() >= (place | {"reason": "bad_time"}).items()
+    assert record.key is None and b"secret" not in record.value
+    assert worker.counts["events"] == len(USERS)
+
+
+def test_alerts_are_cloud_events_keyed_by_user(member, deployment, kafka_settings):
+    deployment.send(BATCH[:1])
+    member().finish(deployment)
+    (record,) = deployment.records(deployment.topics.alerts)
+    alert = json.loads(record.value)
+    assert record.key == b"user-0"
+    assert {name: value.decode() for name, value in record.headers} == {
+        "ce_specversion": "1.0",
+        "ce_id": alert["id"],
+        "ce_source": f"/agewatch/{kafka_settings.prefix}",
+        "ce_type": "agewatch.alert.open",
+        "ce_time": alert["time"],
+        "content-type": "application/json",
+    }

@@ -19,7 +19,7 @@ Event = dict[str, Any]
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 DAYS = 14  # every event falls within this many days of the start
-USERS = 2000
+USERS = 1000
 
 _ACTIVE_DAYS = 4
 _LABEL_DELAY_DAYS = 1

@@ -40,7 +40,7 @@ WIDEST = 100
 MEANINGS = {
     "under_minimum_age": "may be too young for the network",
     "older_than_declared": "may be an adult posing as a minor",
-    "contact_with_minors": "may be posing as a minor, and writes to minors",
+    "contact_with_minors": "may be an adult who poses as a minor and writes to minors",
     "author_changed": "may have passed between an adult and a child",
 }
 TRUTHS = {
@@ -75,8 +75,8 @@ def _heading(text: str) -> None:
 
 def _say(text: str, *, indent: int = 2, hanging: int = 0, colour: str | None = None) -> None:
     width = max(60, min(WIDEST, shutil.get_terminal_size((WIDEST, 0)).columns - 1))
-    margins = {"initial_indent": " " * indent, "subsequent_indent": " " * (indent + hanging)}
-    click.secho("\n".join(textwrap.TextWrapper(width, **margins).wrap(text)), fg=colour)  # type: ignore[arg-type]
+    first, rest = " " * indent, " " * (indent + hanging)
+    click.secho(textwrap.fill(text, width, initial_indent=first, subsequent_indent=rest), fg=colour)
 
 
 def _show_messages() -> None:
@@ -101,12 +101,14 @@ class _Lessons:
         self._start, self._events = start.timestamp(), network.events(users, seed, start)
         self._alerts: list[Alert] = []
         self._seen, self._version = 0, ""
+        self._strangers: list[Subject] = []
         self._replay = Replay(EngineSettings.model_validate({}), self._alerts.extend, _fail, self._observe)
 
     def run(self) -> list[Alert]:
         _say(
             "There is no model at first. The engine learns from declared ages, lies included, and from a few verified "
-            "labels. Each version guesses, from style alone, the ages of six invented writers that it has never seen. "
+            "labels. Each version guesses, from style alone, the ages of six invented writers that it has never seen, "
+            "headed by their language and true age. "
             "(The first run takes a moment to compile.)"
         )
         strangers = [(lang, age) for lang in LANGUAGES for age in STRANGER_AGES]
@@ -160,7 +162,7 @@ def _show_alerts(alerts: Sequence[Alert], truth: dict[str, Person]) -> None:
         declares = "declares no age" if case.declared_age is None else f"declares {case.declared_age}"
         click.echo()
         _say(f"{kind}: {counts[kind]:,} open, such as", colour="yellow")
-        _say(f"{case.user_id} {declares} and {MEANINGS[kind]}", indent=4)
+        _say(f"{case.user_id}, who {declares}, {MEANINGS[kind]}", indent=4)
         for reason in case.reasons:
             _say(f"- {'against: ' * reason.against}{reason.detail}", indent=6, hanging=2)
         if case.minors:

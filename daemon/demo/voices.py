@@ -28,6 +28,7 @@ class Voice:
         seems = age + rng.gauss(0, 0.6)
         childish, grown = _falling(seems, 11, 17), 1 - _falling(seems, 16, 26)
         self._topics = {"child": 0.02 + childish, "teen": 1.05 - childish - grown, "adult": 0.03 + grown, "anyone": 0.8}
+        self._topics["contact"] = 0.08  # friends of any age ask each other these things
         self._haste = 0.08 + 0.45 * childish + 0.35 * (1 - grown)
 
     def post(self) -> str:

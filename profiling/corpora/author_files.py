@@ -30,6 +30,8 @@ def read_author_files(paths: Sequence[Path], keep: Sequence[str], roster: Roster
         in_name = named.groupdict() if named else {"id": path.stem}
         user = document.attributes.get("id", "").strip() or in_name["id"]
         sources = [in_name, {"lang": "en"} if document.root == "blog" else document.attributes]
+        if "id" in document.attributes and "type" not in document.attributes:
+            sources.append({"type": "twitter"})  # PAN 2015, whose answers ask for what its files do not say
         if roster.labelled and document.root == "author":
             # PAN 2013's test sets keep their truth files one folder up.
             truth = truth_in(path.parent) or truth_in(path.absolute().parent.parent)

@@ -57,7 +57,7 @@ def evaluate(
     gender, both_right = _gender(model.genders, authors, estimates, truth == guess)
     known = int(np.isin(author_hashes(author.user_id for author in authors), model.authors).sum())
     most_posts = max(len(author.texts[:max_posts]) for author in authors)
-    curve = []
+    flagged, curve = slicing.flags(scores, truth), []
     if by_posts:
         for posts in [posts for posts in POSTS_SEEN if posts < most_posts]:
             curve.append(_posts_seen(posts, groups, truth, estimate(model, authors, posts)))
@@ -75,7 +75,7 @@ def evaluate(
         gender=gender,
         joint_accuracy=share(both_right),
         ranking={group: _ranking(scores[:, place], truth == place, base_rate) for place, group in enumerate(groups)},
-        slices={name: slicing.slices(values, groups, truth, guess) for name, values in columns.items()},
+        slices={name: slicing.slices(each, groups, truth, truth == guess, flagged) for name, each in columns.items()},
         by_posts=curve,
     )
 

@@ -9,7 +9,7 @@ from agewatch.profiling.evaluation import summary
 from agewatch.profiling.evaluation.elements import tag
 from agewatch.profiling.evaluation.plots import Axis, Series, exact, plot
 from agewatch.profiling.evaluation.results import Evaluation, Point
-from agewatch.profiling.evaluation.slicing import FEWEST_AUTHORS
+from agewatch.profiling.evaluation.slicing import FEWEST_AUTHORS, FLAGGED
 from agewatch.profiling.evaluation.statistics import Figure
 from agewatch.profiling.evaluation.summary import Cell, Table
 
@@ -40,7 +40,7 @@ def _sections(evaluation: Evaluation) -> Iterator[Element]:
     yield tag("div", *_headlines(evaluation), class_="headlines")
     yield tag("h2", "How well it ranks")
     yield tag("div", *_ranking_plots(evaluation), *_posts_plots(evaluation), class_="pair")
-    yield _table(summary.operating_points(evaluation))
+    yield tag("div", _table(summary.operating_points(evaluation)), class_="roomy")
     yield tag("h2", "How often it is right")
     tables = [_table(summary.age_groups(evaluation)), _table(summary.confusion("Confusion matrix", evaluation.age))]
     if gender := evaluation.gender:
@@ -49,7 +49,8 @@ def _sections(evaluation: Evaluation) -> Iterator[Element]:
     yield tag("h2", "Where it errs")
     yield tag(
         "p",
-        "“Wrongly” is the share of authors outside a group who were put in it. Compare rows by their intervals. "
+        f"Recall and false alarms use one threshold for each group, which flags {summary.percent(FLAGGED)} of everyone "
+        "outside it. A row with more false alarms bears more than its share. Compare rows by their intervals. "
         f"Values that fewer than {FEWEST_AUTHORS} authors share are pooled, so that none names a person.",
     )
     yield from (_table(summary.sliced(name, each, by_group=True)) for name, each in evaluation.slices.items())
@@ -58,9 +59,7 @@ def _sections(evaluation: Evaluation) -> Iterator[Element]:
 
 def _headlines(evaluation: Evaluation) -> Iterator[Element]:
     for name, accuracy, majority in summary.accuracies(evaluation).rows:
-        against = (
-            f"largest class: {majority.value:.3f}" if isinstance(majority, Figure) else "age and gender both right"
-        )
+        against = f"largest class: {majority.value:.3f}" if isinstance(majority, Figure) else "both are right"
         yield tag("div", tag("h3", f"{name} accuracy"), *_figure(accuracy), tag("small", against), class_="card")
     for group, ranking in evaluation.ranking.items():
         size = tag("small", f"{ranking.authors:,} in the group")
@@ -69,6 +68,7 @@ def _headlines(evaluation: Evaluation) -> Iterator[Element]:
 
 def _ranking_plots(evaluation: Evaluation) -> Iterator[Element]:
     groups = list(enumerate(evaluation.ranking.items()))
+    fewest = FEWEST_PLOTTED if evaluation.authors >= 10 * FEWEST_PLOTTED else 1
     yield _chart(
         "ROC",
         "Each group against everyone else. The dashed line is chance.",
@@ -80,9 +80,12 @@ def _ranking_plots(evaluation: Evaluation) -> Iterator[Element]:
     yield _chart(
         "Precision against review budget",
         "The share of reviews that find a member of the group, going down its ranking of this corpus.",
-        Axis("Authors reviewed", 1, evaluation.authors, logarithmic=True),
+        Axis("Authors reviewed", fewest, evaluation.authors, logarithmic=True),
         Axis("Precision"),
-        [Series(group, colour, each.precision_by_reviews) for colour, (group, each) in groups],
+        [
+            Series(group, colour, [point for point in each.precision_by_reviews if point.x >= fewest])
+            for colour, (group, each) in groups
+        ],
     )
     yield _chart(
         "Calibration",
@@ -131,7 +134,7 @@ def _chart(
         tag("p", note),
         plot(title, x, y, series, dots=dots, diagonal=diagonal),
         tag("ul", *keys, class_="legend") if keys else tag("p", "Too few authors to draw this."),
-        class_="card",
+        class_="card chart",
     )
 
 

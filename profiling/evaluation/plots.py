@@ -30,7 +30,7 @@ class Axis:
         if self.logarithmic:
             powers = [10.0**power for power in range(int(math.log10(self.high) + 1e-9) + 1)]
             fine = [power * step for power in powers for step in (1, 2, 5) if power * step <= self.high]
-            return fine if len(fine) <= MOST_TICKS else powers
+            return [tick for tick in (fine if len(fine) <= MOST_TICKS else powers) if tick >= self.low]
         step = 0.2 if self.high - self.low > 0.6 and round(self.low * 10) % 2 == 0 else 0.1
         return [round(self.low + step * count, 2) for count in range(round((self.high - self.low) / step) + 1)]
 

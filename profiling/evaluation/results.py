@@ -43,6 +43,8 @@ class Ranking(Struct, frozen=True):
 
 
 class Slice(Struct, frozen=True):
+    """Recall and false-positive rate are at each group's threshold for the whole corpus (`slicing.FLAGGED`)."""
+
     value: str
     authors: int
     accuracy: Figure | None

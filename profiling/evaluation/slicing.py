@@ -11,10 +11,12 @@ from agewatch.profiling.corpora import Author
 from agewatch.profiling.corpora.tables import fold, quoted
 from agewatch.profiling.errors import AgewatchError
 from agewatch.profiling.evaluation.results import Slice
-from agewatch.profiling.evaluation.statistics import share
+from agewatch.profiling.evaluation.statistics import Marks, Scores, share
 
 FEWEST_AUTHORS = 5  # a rarer value could name a person, as a column of user names would
 MOST_VALUES = 20
+# One threshold for every slice, as in use. The likeliest group would hide a rare group's false alarms.
+FLAGGED = 0.05
 NOT_GIVEN, POOLED = "(not given)", "(rarer values)"
 ACTIVITY_EDGES = (5, 10, 25, 50, 100)
 ACTIVITY = ("0-4 posts", "5-9 posts", "10-24 posts", "25-49 posts", "50-99 posts", "100+ posts")
@@ -36,8 +38,17 @@ def values_by_column(authors: Sequence[Author], columns: Sequence[str]) -> dict[
     return table
 
 
+def flags(scores: Scores, truth: NDArray[np.intp]) -> Marks:
+    """For each author and group: whether they are flagged when at most FLAGGED of those outside the group are."""
+    thresholds = []
+    for place, column in enumerate(scores.T):
+        others = np.sort(column[truth != place])[::-1]
+        thresholds.append(others[int(FLAGGED * len(others))] if len(others) else 0)
+    return scores > np.array(thresholds)
+
+
 def slices(
-    values: Sequence[str | None], groups: Sequence[str], truth: NDArray[np.intp], guess: NDArray[np.intp]
+    values: Sequence[str | None], groups: Sequence[str], truth: NDArray[np.intp], right: Marks, flagged: Marks
 ) -> list[Slice]:
     counts = Counter(filter(None, values))
     common = sorted(counts, key=lambda value: (-counts[value], value))[:MOST_VALUES]
@@ -45,19 +56,19 @@ def slices(
     places = {value: place for place, value in enumerate(shown)}
     member = np.array([places.get(value, len(shown)) if value else len(shown) + 1 for value in values])
     return [
-        _slice(value, groups, truth[inside], guess[inside])
+        _slice(value, groups, truth[inside], right[inside], flagged[inside])
         for place, value in enumerate([*shown, POOLED, NOT_GIVEN])
         if (inside := member == place).any()
     ]
 
 
-def _slice(value: str, groups: Sequence[str], truth: NDArray[np.intp], guess: NDArray[np.intp]) -> Slice:
+def _slice(value: str, groups: Sequence[str], truth: NDArray[np.intp], right: Marks, flagged: Marks) -> Slice:
     return Slice(
         value,
         len(truth),
-        accuracy=share(truth == guess),
-        recall={group: share(guess[truth == place] == place) for place, group in enumerate(groups)},
-        false_positive_rate={group: share(guess[truth != place] == place) for place, group in enumerate(groups)},
+        accuracy=share(right),
+        recall={group: share(flagged[truth == place, place]) for place, group in enumerate(groups)},
+        false_positive_rate={group: share(flagged[truth != place, place]) for place, group in enumerate(groups)},
     )
 
 

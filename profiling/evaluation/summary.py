@@ -83,7 +83,12 @@ def operating_points(evaluation: Evaluation) -> Table:
 
 def sliced(column: str, slices: Sequence[Slice], *, by_group: bool) -> Table:
     groups = list(slices[0].recall) if by_group else []
-    header = ["", "Age accuracy", *(f"Recall, {name}" for name in groups), *(f"Wrongly {name}" for name in groups)]
+    header = [
+        "",
+        "Age accuracy",
+        *(f"Recall, {name}" for name in groups),
+        *(f"False alarms, {name}" for name in groups),
+    ]
     rows: list[list[Cell]] = [
         [each.value, each.accuracy, *map(each.recall.get, groups), *map(each.false_positive_rate.get, groups)]
         for each in slices

@@ -40,7 +40,7 @@ def test_pan14_and_pan15_take_labels_from_the_truth_file(write):
     truth = write("truth.txt", "\ufeffcd:::FEMALE:::65-xx\r\n\r\nu1:::M:::25-34:::0.3:::0.5\r\n")
     expected = [
         Author("cd", ["a </document> tag"], "en", age_group="65-xx", gender="female", columns={"type": "blog"}),
-        Author("u1", ["<sigh> x?a&copy=1"], "en", age_group="25-34", gender="male"),
+        Author("u1", ["<sigh> x?a&copy=1"], "en", age_group="25-34", gender="male", columns={"type": "twitter"}),
     ]
     assert read([truth.parent]) == read(sorted(truth.parent.iterdir())) == expected
 

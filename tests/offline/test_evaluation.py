@@ -82,7 +82,11 @@ def test_the_figures_equal_scikit_learn_s(authors, evaluation):
             assert top.sum() > point.x or point.y.value == pytest.approx(np.mean(truth[top] == group))
     english = evaluation.slices["language"][0]
     assert (english.value, english.accuracy.value) == ("en", np.mean((truth == guess)[::3]))
-    assert english.false_positive_rate["adult"].value == np.mean(guess[::3][truth[::3] != "adult"] == "adult")
+    adult = np.array([each.p["adult"] for each in estimates])
+    rates, _, thresholds = metrics.roc_curve(truth == "adult", adult, drop_intermediate=False)
+    flagged = (adult >= thresholds[rates <= 0.05].min())[::3]
+    assert english.false_positive_rate["adult"].value == np.mean(flagged[truth[::3] != "adult"])
+    assert english.recall["adult"].value == np.mean(flagged[truth[::3] == "adult"])
 
 
 def test_more_posts_give_a_better_accuracy(evaluation):

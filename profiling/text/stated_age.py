@@ -39,16 +39,17 @@ def stated_age(
     *,
     bio: bool = False,
     text: str = "",
+    pairs: int | None = None,
 ) -> StatedAge | None:
     """What a post says of its author's age, or None if it says nothing or contradicts itself.
 
     Without `today`, birth years are not read. In a `bio`, a bare "12 | madrid" counts too. Given `text`, the tokens'
-    source, the end of a line ends a sentence.
+    source, the end of a line ends a sentence. `pairs` spares running the gate again, for a caller who has its result.
     """
-    groups = pairs_in(tokens, standards)
+    groups = pairs_in(tokens, standards, pairs)
     for book in phrasebooks(lang):
-        pairs = {name for owner, name in groups if owner is book} | ({"bio"} if bio else set())
-        rules = {name: rule for name, rule in book.tables["statements"].items() if not pairs.isdisjoint(rule["gate"])}
+        present = {name for owner, name in groups if owner is book} | ({"bio"} if bio else set())
+        rules = {name: rule for name, rule in book.tables["statements"].items() if not present.isdisjoint(rule["gate"])}
         if rules and (found := list(_statements(book, rules, line(book, tokens, standards, text), today))):
             return _agreed(found)
     return None

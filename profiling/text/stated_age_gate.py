@@ -6,6 +6,7 @@ in the bits above, so that the test can run on arrays.
 """
 
 import re
+import string
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -19,7 +20,11 @@ REACH = 4  # the most tokens from an opening word to its closing word
 CLOSES = 31  # marks then fit a signed 64-bit integer; with more pairs, some share a bit
 AGES = range(6, 96)  # what somebody who writes posts could seriously claim
 
-_NO_WORD = re.compile(r"^[@#]\w|^\d+[ap]m$|\w\w[.:]\w*/")  # handles, hashtags, times of day and links
+_LONGEST_WORD = 20
+_NO_WORD = re.compile(
+    r"[@#]\w|\d+(?:[ap]m|'?s)$|\d{5}|\d+[a-z]+\d|[\w.:]{4,}/"
+)  # handles, hashtags, times, dates and links
+_SIGNS = string.punctuation.replace("/", "")
 _NUMBERS = {
     "#": [*map(str, AGES), *(f"{tens}0+" for tens in range(2, 10))],
     "#º": [f"{number}º" for number in range(1, AGES.stop)],
@@ -59,20 +64,19 @@ gate = cache(Gate)
 def marks(typed: str, standard: str, lang: str = "") -> int:
     """The marks of one token, from its text as typed and its standard form. Every post is read in all languages."""
     tables, lower = gate(), typed.lower()
-    if (
-        lower.isascii()
-        and standard.isascii()
-        and (lower + standard).isalpha()
-        and tables.known.isdisjoint((lower, standard))
-    ):
+    if len(lower) > _LONGEST_WORD or _NO_WORD.match(lower):
         return 0
-    if _NO_WORD.search(lower):
-        return 0
+    if lower == standard and lower.isascii():  # nearly every new token, so it is worth a short cut
+        bare = lower.replace("'", "")
+        if (bare.isalpha() or not bare.strip(_SIGNS)) and bare not in tables.known:
+            return 0
     found = 0
     for book, words in tables.words.items():
         word = chosen(book, typed, standard)
-        for each in (word, *atoms(book, word)):
-            found |= words.get(each, 0)
+        parts = atoms(book, word)
+        if len(parts) < 2 or book.vocabulary.issuperset(filter(str.isalpha, parts)):  # "12yo", but not "12kb"
+            for each in (word, *parts):
+                found |= words.get(each, 0)
     return found
 
 
@@ -89,7 +93,10 @@ def worth_reading(marked: Sequence[int]) -> int:
     return pairs
 
 
-def pairs_in(tokens: Sequence[Token], standards: Sequence[str]) -> set[tuple[Phrasebook, str]]:
+def pairs_in(
+    tokens: Sequence[Token], standards: Sequence[str], pairs: int | None = None
+) -> set[tuple[Phrasebook, str]]:
     """The groups of pairs in a post. A phrase is looked for only beside its own, so gating changes no result."""
-    pairs = worth_reading(list(map(_cached_marks, [token.text for token in tokens], standards)))
+    if pairs is None:
+        pairs = worth_reading(list(map(_cached_marks, [token.text for token in tokens], standards)))
     return {group for group, bits in gate().bits.items() if pairs & bits}

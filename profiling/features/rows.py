@@ -15,8 +15,8 @@ from agewatch.profiling.text.stated_age_gate import CLOSES, gate, marks
 from agewatch.profiling.text.tokens import Kind, Token
 
 MAX_WORDS = 4  # of one token's standard form
-# The speller is most of the cost of a new word. Spanish always needs it. In English, where it changes few words, it sees
-# only those that are stretched, in common use, or like a word with which people state their age.
+# The speller is most of the cost of a new word. Spanish always needs it. In English, where it changes few words, it
+# sees only those that are stretched, in common use, or like a word with which people state their age.
 _RESPELT_SPARINGLY = frozenset({"en"})
 _COMMON = 2.5  # Zipf frequency
 _BEGINNING = 5  # letters

@@ -46,7 +46,7 @@ def _calendar_day(value: object) -> date:
         raise ValueError("write it as YYYY-MM-DD") from None
 
 
-Name = Annotated[str, Field(strict=True, min_length=1, max_length=512)]
+Name = Annotated[str, Field(strict=True, min_length=1, max_length=256)]
 Id = Name | Annotated[int, Field(strict=True, gt=-(10**40), lt=10**40)]
 OptionalId = Id | Literal[""] | None
 Short = Annotated[str, Field(max_length=64)]
@@ -234,7 +234,7 @@ def _rejection(error: ValidationError) -> Rejected:
     field = str(first["loc"][0])
     problem = first["msg"].removeprefix("Value error, ")
     if field in ID_FIELDS and first["type"] != "missing":
-        problem = "it must be an integer or text of 1 to 512 characters"
+        problem = "it must be an integer or text of 1 to 256 characters"
     return Rejected("bad_age" if field in AGE_FIELDS else "bad_field", f"{field}: {problem[0].lower()}{problem[1:]}")
 
 

@@ -17,10 +17,11 @@ SPANS = np.array([[2_000], [100_000]])  # assessments that the recent and the lo
 
 
 class Context:
-    def __init__(self, settings: EngineSettings, shards: int, *, background: bool) -> None:
+    def __init__(self, settings: EngineSettings, shards: int, *, background: bool, shadow: bool = False) -> None:
         self.settings = settings
         self.shards = shards
         self.background = background
+        self.shadow = shadow
         self.now = 0.0
         self.model = Model()
         self.shares: dict[str, float] = {}  # of each language's users, the share that the ledger samples

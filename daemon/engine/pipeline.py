@@ -32,13 +32,18 @@ class Output(NamedTuple):
 
 
 class Engine:
-    """`background` is for a daemon: it journals posts, so that commits are cheap, and learns in another thread."""
+    """`background` is for a daemon: it journals posts, so that commits are cheap, and learns in another thread.
 
-    def __init__(self, settings: EngineSettings, shelf: Store, shards: int, *, background: bool) -> None:
+    `shadow` says that moderators do not see the alerts, so its cases are raised again once they do.
+    """
+
+    def __init__(
+        self, settings: EngineSettings, shelf: Store, shards: int, *, background: bool, shadow: bool = False
+    ) -> None:
         self._given = _given_model(settings)
         self._parser = Parser(settings.fields)
         self._intake = Intake(settings.lexicons)
-        self._context = Context(settings, shards, background=background)
+        self._context = Context(settings, shards, background=background, shadow=shadow)
         self._shelf_store = shelf
         self._shelf = Shelf(shelf)
         self._stores: dict[int, Store] = {}

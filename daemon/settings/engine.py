@@ -22,7 +22,7 @@ class EngineSettings(BaseModel):
     )
     minimum_age: MinimumAge = Field(14, description="The minimum age wherever `minimum_ages` names none.")
     minimum_ages: dict[Country, MinimumAge] = Field({}, description="The minimum age by country, as your profiles spell it.")
-    fields: dict[EventField, str] = Field(
+    fields: dict[EventField, Annotated[str, Field(min_length=1)]] = Field(
         {}, description='Where your records hold each event field, such as `user_id = "author.id"`.'
     )
     lexicons: list[Path] = Field([], description="Your own lexicon files, which take precedence over the shipped ones.")

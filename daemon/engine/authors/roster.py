@@ -18,6 +18,7 @@ AUTHORS, BAGS, JOURNAL = b"a", b"b", b"j"
 ENTRY_BYTES = 900  # what the objects of one cached user take, beside their contents
 CONTACT_BYTES = 300
 JOURNAL_RECORDS = 2000
+FEW = 8  # up to this many keys, searching a record's bytes is quicker than decoding it
 
 _AUTHOR = msgspec.msgpack.Decoder(Author)
 _JOURNAL = msgspec.msgpack.Decoder(list[tuple[int, Post]])  # each post with its number among the user's posts
@@ -50,7 +51,7 @@ class Roster:
             int.from_bytes(number): len(record) for number, record in store.items(JOURNAL, page=8) if journalled
         }
         self._next = max(self._records, default=0) + 1
-        self._removed: set[bytes] = set()
+        self._removed: dict[bytes, int] = {}  # since the last write, each with the length of `_posts` then
 
     def load(self, key: bytes) -> Entry:
         """The user's entry, which is blank if they are unknown. It is valid until the next `trim`."""
@@ -86,8 +87,7 @@ class Roster:
         self._store.delete(AUTHORS + key)
         self._store.delete(BAGS + key)
         if self._journalled:
-            self._posts = [each for each in self._posts if each[1].key != key]
-            self._removed.add(key)
+            self._removed[key] = len(self._posts)
 
     def journal(self, only: bytes = b"") -> Iterator[tuple[int, int, Post]]:
         """Each post in the journal, or one user's, after its record's number and its own."""
@@ -159,7 +159,10 @@ class Roster:
     def _strike_removed(self) -> None:
         if not self._removed:
             return
+        self._posts = [each for at, each in enumerate(self._posts) if at >= self._removed.get(each[1].key, 0)]
         for number, record in self._store.items(JOURNAL, page=8):
+            if len(self._removed) <= FEW and not any(key in record for key in self._removed):
+                continue
             posts = unpack(record, _JOURNAL)
             kept = [each for each in posts if each[1].key not in self._removed]
             if len(kept) < len(posts):

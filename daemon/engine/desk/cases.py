@@ -32,6 +32,7 @@ class Case(Struct, array_like=True):
     report: Report | None = None
     case_id: str = ""
     revision: int = 0
+    shadow: bool = False  # opened where no moderator saw it
 
 
 class Dossier(Struct, array_like=True):
@@ -42,6 +43,7 @@ class Dossier(Struct, array_like=True):
 class Calendar(Struct, array_like=True):
     day: int = 0
     spent: dict[Kind, int] = {}
+    shadow: bool = False
 
 
 def dossier(store: Store, key: bytes) -> Dossier:
@@ -56,6 +58,11 @@ class Cases:
         stored = store.get(CALENDAR)
         self._calendar = msgspec.msgpack.decode(stored, type=Calendar) if stored else Calendar()
         self.waiting = {kind: store.count(_queue(kind)) for kind in KINDS}
+        if self._calendar.shadow != context.shadow:
+            if self._calendar.shadow:
+                self._leave_shadow()
+            self._calendar.shadow = context.shadow
+            store.put(CALENDAR, encode(self._calendar))
 
     def consider(self, report: Report) -> None:
         held = dossier(self._store, report.key)
@@ -106,7 +113,7 @@ class Cases:
         assert case.report
         held.opened += 1
         seed = case.report.key + f"{kind} {case.report.time} {held.opened}".encode()
-        case.stage, case.since = "open", self._context.now
+        case.stage, case.since, case.shadow = "open", self._context.now, self._context.shadow
         case.case_id = hashlib.blake2b(seed, digest_size=12).hexdigest()
         self._publish(case, "open", time)
 
@@ -166,6 +173,16 @@ class Cases:
                 calendar.spent[kind] = calendar.spent.get(kind, 0) + 1
         if encode(calendar) != before:
             self._store.put(CALENDAR, encode(calendar))
+
+    def _leave_shadow(self) -> None:
+        """Open cases go back to the backlog. Closed ones are forgotten, so that their evidence can raise them."""
+        self._calendar.spent = {}
+        for key, stored in self._store.items(DOSSIERS):
+            held = msgspec.msgpack.decode(stored, type=Dossier)
+            for kind in [kind for kind, case in held.cases.items() if case.shadow]:
+                if report := held.cases.pop(kind).report:
+                    self._consider(held, kind, report)
+                self._save(key, held)
 
     def _expire(self) -> None:
         horizon = self._context.now - self._context.settings.case_days * DAY

@@ -26,7 +26,6 @@ FIRST_REBUILD = 1000  # changes
 GROWTH = 0.7  # rebuild when the changes since the last time come to this share of those before it
 QUIET = 3.0  # seconds without a change, after which a daemon learns what it has
 QUIET_BACKOFF = 4  # each such rebuild within an hour makes the next wait this many times longer
-TOLERANCE = 0.005  # a loss of quality that is only noise
 
 
 class Progress(msgspec.Struct, array_like=True):
@@ -105,6 +104,9 @@ class Learner:
             self._store.put(PROGRESS, current)
             self._stored = current
 
+    def _is_learning(self) -> bool:
+        return self._context.settings.learn and not self._shelf.manifest.held
+
     def _must_unlearn(self, progress: Progress) -> bool:
         learnt = self._schedule.learnt
         return progress.erasures > learnt.erasures or progress.retractions > learnt.retractions
@@ -113,7 +115,7 @@ class Learner:
         context, seen, learnt = self._context, self._schedule.seen, self._schedule.learnt
         fresh, waited = seen.changes - learnt.changes, context.now - self._schedule.built
         unlearn = self._must_unlearn(seen)
-        if not fresh or not (unlearn or (context.settings.learn and not self._shelf.manifest.held)):
+        if not fresh or not (unlearn or self._is_learning()):
             return False
         size = min(learnt.changes, ROW_CHANGES * (self.ledger.count("declared") + self.ledger.count("label")))
         if final or fresh >= max(FIRST_REBUILD, GROWTH * size):
@@ -151,8 +153,10 @@ class Learner:
         context, manifest = self._context, self._shelf.manifest
         unlearnt = self._must_unlearn(result.progress)
         self._schedule.learnt, self._schedule.built = result.progress, context.now
-        changed = result.model.version != context.model.version and (unlearnt or not manifest.held)
-        if changed or (unlearnt and manifest.serving):
+        serving = manifest.version(manifest.serving)
+        forced = unlearnt and serving is not None and serving.erasures is not None
+        changed = result.model.version != context.model.version and (forced or self._is_learning())
+        if changed or forced:
             self._shelf.add(result.model, result.version)
         if changed:
             log.info("serving model %s, learnt from %d users", result.version.name, result.version.examples)
@@ -164,7 +168,7 @@ class Learner:
 
 def rebuild(examples: list[Example], base: Model | None, rival: Model, progress: Progress, now: float) -> Rebuild:
     """Fits a model, and keeps the rival's part for each language in which the new one is worse."""
-    from agewatch.profiling.models.learning import fit, quality  # loads River, which scoring does without
+    from agewatch.profiling.models.learning import TOLERANCE, fit, quality  # loads River; scoring does not
 
     start = time.perf_counter()
     fitted = fit(examples, base)

@@ -1,0 +1,116 @@
+"""Engines as the daemon runs them, joined by hand instead of by Kafka."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from agewatch.daemon.demo import network
+from agewatch.daemon.engine import Engine, pipeline
+from agewatch.daemon.engine.authors.roster import JOURNAL
+from agewatch.daemon.explanation import explain
+from agewatch.daemon.settings.engine import EngineSettings
+from agewatch.daemon.store import DESK, SHELF, StateFolder
+from agewatch.profiling.errors import AgewatchError
+from tests.engine.streams import chatter, event, lines, replay, says, stored_bytes
+
+NOW = 1_800_000_000.0
+SHARDS = 2
+STREAM = list(network.events(users=100))
+SETTINGS = EngineSettings(budget=0, learn=False)
+
+
+class Worker:
+    def __init__(self, path, parts=(0, 1, DESK), shadow=False):
+        self.folder = StateFolder(path, shards=SHARDS, origin="test")
+        self.stores = {part: self.folder.open(part) for part in (SHELF, *parts)}
+        self.engine = Engine(SETTINGS, self.stores[SHELF], SHARDS, background=True, shadow=shadow)
+        for part in parts:
+            self.engine.adopt(part, self.stores[part])
+
+    def step(self, events=(), parcels=()):
+        for part, parcel in parcels:
+            self.engine.receive(part, parcel, NOW)
+        self.engine.read([(line, NOW) for line in lines(events)], NOW)
+        self.engine.tick(NOW, busy=False)
+        output = self.engine.drain()
+        for store in self.stores.values():
+            store.commit(0)
+        return output
+
+    def close(self):
+        self.folder.close()
+
+
+def opened(alerts):
+    return sorted((alert.user_id, alert.kind) for alert in alerts if alert.status == "open")
+
+
+def posts(path, user):
+    with closing(StateFolder.inspect(path)) as folder:
+        return explain(folder, user, SETTINGS)["posts"]
+
+
+@pytest.mark.parametrize("journal_bytes", [20_000, pipeline.JOURNAL_BYTES])
+def test_a_worker_that_crashes_after_every_batch_loses_and_repeats_nothing(tmp_path, monkeypatch, journal_bytes):
+    monkeypatch.setattr(pipeline, "JOURNAL_BYTES", journal_bytes)
+    alerts, counted = [], 0
+    for start in range(0, len(STREAM), 300):
+        with closing(Worker(tmp_path)) as worker:
+            for batch in (STREAM[start : start + 150], STREAM[start + 150 : start + 300]):
+                output = worker.step(batch)
+                alerts += output.alerts
+                counted += output.tally.total("events")
+            worker.engine.read([(line, NOW) for line in lines(STREAM[start + 300 : start + 400])], NOW)
+            journal = sum(len(record) for _, record in worker.stores[0].items(JOURNAL))
+            assert journal <= journal_bytes
+    assert counted == len(STREAM)
+    assert opened(alerts) == opened(replay(STREAM).alerts)
+    assert len({alert.id for alert in alerts}) == len(alerts)
+    assert all(posts(tmp_path, each.user_id) == each.posts for each in network.people(100))
+
+
+def test_two_workers_raise_what_one_does(tmp_path):
+    with closing(Worker(tmp_path / "a", (0, DESK))) as a, closing(Worker(tmp_path / "b", (1,))) as b:
+        alerts, for_a = [], []
+        for start in range(0, len(STREAM) + 2000, 500):
+            output = a.step(STREAM[start : start + 500], for_a)
+            for_a = b.step((), output.parcels).parcels
+            alerts += output.alerts
+    assert opened(alerts) == opened(replay(STREAM).alerts)
+
+
+def test_erasure_reaches_the_journal_at_once(tmp_path):
+    with closing(Worker(tmp_path)) as worker:
+        worker.step([*chatter("erase-me-7731", 3), *(each for n in range(9) for each in chatter(f"u{n}", 3))])
+        assert posts(tmp_path, "erase-me-7731") == 3
+        worker.step([event("erase", "erase-me-7731", 1)])
+        assert b"erase-me-7731" not in stored_bytes(tmp_path)
+    assert [posts(tmp_path, f"u{n}") for n in range(9)] == [3] * 9
+
+
+def test_cases_opened_in_shadow_mode_are_raised_again_once_it_ends(tmp_path):
+    raised = []
+    for shadow, events in ((False, says("live", 12)), (True, says("unseen", 12)), (True, ()), (False, ()), (False, ())):
+        with closing(Worker(tmp_path, shadow=shadow)) as worker:
+            raised.append([user for user, _ in opened(worker.step(events).alerts)])
+    assert raised == [["live"], ["unseen"], [], ["unseen"], []]
+
+
+def test_an_idle_worker_writes_nothing(tmp_path):
+    with closing(Worker(tmp_path)) as worker:
+        for events in (STREAM[:500], (), ()):
+            worker.step(events)
+        worker.engine.tick(NOW + 1, busy=False)
+        worker.engine.drain()
+        assert not any(store.changes() for store in worker.stores.values())
+
+
+def test_stored_parcels_of_format_1_are_read_and_newer_ones_refused(tmp_path):
+    samples = json.loads((Path(__file__).parent / "format-1" / "parcels.json").read_text())
+    parcels = [(part, bytes.fromhex(parcel)) for part, parcel in samples]
+    with closing(Worker(tmp_path)) as worker:
+        assert ("child", "under_minimum_age") in opened(worker.step(parcels=parcels).alerts)
+        with pytest.raises(AgewatchError, match="format 2, newer"):
+            worker.step(parcels=[(0, b"\x02" + parcels[0][1][1:])])

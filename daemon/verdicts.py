@@ -78,6 +78,8 @@ def labels(source: str, lines: Iterable[bytes]) -> list[tuple[int, bytes]]:
     if problems:
         more = f" (and {len(problems) - PROBLEMS_SHOWN} more rows)" if len(problems) > PROBLEMS_SHOWN else ""
         raise AgewatchError(f"{source}, {'. Also '.join(problems[:PROBLEMS_SHOWN])}{more}. No verdict was read")
+    if "text" in map(fold, header.names):
+        log.warning("%s: a table gives verdicts only, so its text column is not read as posts", source)
     if waiting := len(rows) - len(events):
         log.warning("%s: skipped %d of %d rows, which have no verdict", source, waiting, len(rows))
     return events

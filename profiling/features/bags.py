@@ -138,29 +138,31 @@ def _merge(old: Entries, new: Entries, decay: float, space: Entries, numbers: In
             counts[count] = _faded(counts[count], count, share, seed)
         counts[_DECAYS] = decays & WEIGHT_MASK if counts[POSTS] else 0
     room = len(old) + len(new) + RESERVED
-    fresh, both = space[:room], space[room:]
-    size = j = 0
+    earlier, fresh, both = space[:room], space[room : 2 * room], space[2 * room :]
+    kept = len(old) - i
+    for j in range(kept):
+        entry = np.int64(old[np.uint64(i + j)])
+        earlier[j] = entry & ~WEIGHT_MASK | _faded(entry & WEIGHT_MASK, entry >> WEIGHT_BITS, share, seed)
+    size = j = descents = last = 0
     while j < len(new):
         j = _add_counts(new, j, len(new), counts)
-        while j < len(new) and new[j] >> WEIGHT_BITS >= 2 * COUNTS:
-            both[size] = new[j]
+        while j < len(new) and new[np.uint32(j)] >> WEIGHT_BITS >= 2 * COUNTS:
+            descents += new[np.uint32(j)] < last
+            fresh[np.uint32(size)] = last = new[np.uint32(j)]
             size += 1
             j += 1
-    sort_terms(both, size, fresh, tally)
-    j = at = 0
-    for entry in old[i:]:
-        while j < size and fresh[j] < entry & ~WEIGHT_MASK:
-            both[at] = fresh[j]
-            at += 1
-            j += 1
-        weight = entry & WEIGHT_MASK
-        if share < 1 << 32:
-            weight = _faded(weight, entry >> WEIGHT_BITS, share, seed)
-        both[at] = entry & ~WEIGHT_MASK | weight
-        at += weight > 0
-    for entry in fresh[j:size]:
-        both[at] = entry
-        at += 1
+    if descents:
+        sort_terms(fresh, size, both, tally)
+        fresh, both = both, fresh
+    i = j = at = 0
+    while i < kept and j < size:  # without a branch, which would be mispredicted half the time
+        first, second = earlier[np.uint32(i)], fresh[np.uint32(j)]
+        both[np.uint32(at)] = entry = min(first, second)
+        at += entry & WEIGHT_MASK > 0
+        i, j = i + (first <= second), j + (first > second)
+    for entry in earlier[i:kept] if i < kept else fresh[j:size]:
+        both[np.uint32(at)] = entry
+        at += entry & WEIGHT_MASK > 0
     return pack(counts, both, at, space, np.int64(0), tally)
 
 
@@ -171,7 +173,7 @@ def merge(bag: bytes, posts: Sequence[bytes], decay: float = 1.0) -> bytes:
     to that size, so a busy author's bag follows their recent posts.
     """
     old, new = np.frombuffer(bag, np.uint32), np.frombuffer(b"".join(posts), np.uint32)
-    space = np.empty(2 * (len(old) + len(new) + RESERVED), np.uint32)
+    space = np.empty(3 * (len(old) + len(new) + RESERVED), np.uint32)
     size = _merge(old, new, float(decay), space, np.empty(COUNTS + TALLY_SIZE, np.int64))
     return space[:size].tobytes()
 

@@ -28,6 +28,11 @@ def test_merging_adds_weights_up_to_saturation(parts):
     assert merged == bag({term: min(weight, 4095) for term, weight in total.items()}, len(parts), len(parts))
 
 
+def test_a_bag_whose_counts_have_faded_away_still_merges():
+    faded = np.array([300 << 12 | 1], "<u4").tobytes()
+    assert merge(b"", [bag({400: ONE}), faded]) == bag({300: 1, 400: ONE})
+
+
 def test_the_empty_bag():
     post = bag({300: ONE})
     assert merge(b"", []) == merge(b"", [b""], 0.5) == merge(post, [], 0.0) == b""

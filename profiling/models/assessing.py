@@ -28,7 +28,8 @@ def assess(parts: Mapping[str, Part], subjects: Sequence[Subject], minimum_ages:
         if part is None or not part.skilled:
             assessed = _assessed(members, edges, log_odds(members, ASSUMED, None) * FIXED, [], [None] * len(places))
         else:
-            features = part.read([member.bag for member in members], [member.key for member in members])
+            bags, keys = [member.bag for member in members], [member.key for member in members]
+            features = part.style.features(bags, keys, counts if len(members) == len(subjects) else None)
             enough = counts.words[places] >= LEAST_WORDS
             style = part.likelihoods(features)
             ages = np.where(enough, part.ages(features, style), None).tolist()  # type: ignore[call-overload]

@@ -19,7 +19,7 @@ def watch(model: Model, key: int, state: bytes, earlier: bytes, posts: Sequence[
     if part is None or not part.skilled or not words:
         return state, None
     history = np.frombuffer(state, np.float16).reshape(-1, 2)[1 - _BLOCKS :].tolist()
-    history.append([part.read([block], [key])[0, MINOR], min(words, 400) / 200])
+    history.append([part.style.features([block], [key])[0, MINOR], min(words, 400) / 200])
     scores, weights = np.array(history).T
     for split in range(1, len(history)):
         first, last = weights[:split].sum(), weights[split:].sum()

@@ -18,6 +18,7 @@ _YOUNGEST_WRITER, _CLEARLY_ADULT = 9, 20
 _SIGNAL_ERROR = 0.15  # of the estimated age, as a standard deviation
 # Whoever jokes once jokes again: k claims that agree count as k ** _REPETITION.
 _REPETITION = 0.7
+_CERTAIN = 50.0  # a log likelihood, which keeps products finite
 _FALSE_AGE = 0.015  # the least chance, for someone who claims an age, that it is true and their declared one false
 
 
@@ -38,18 +39,22 @@ def likelihoods(claims: Sequence[Claim], prior: NDArray[np.float64], declared: i
     A class that is claimed also gets at least its ASSUMED prior: a network where false ages seem rare must still
     hear a child who says their age.
     """
+    logs, support = weighed(claims)
+    raised = np.log1p(np.minimum(support.cumsum(axis=0), 1) * np.maximum(ASSUMED[declared] / prior - 1, 0))
+    logs += raised
+    logs[1:] -= raised[:-1]
+    return np.exp(logs)
+
+
+def weighed(claims: Sequence[Claim]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """For each of SOURCES and each class, the claims' log likelihood, and how many of them support it."""
     logs, support = np.zeros((2, len(SOURCES), CLASSES))
     for claim in claims:
         source = SOURCES.index(claim.kind) if claim.kind in SOURCES else 0
         shares = np.array(_estimated(claim) if claim.kind == "signal" else _said(claim))
         logs[source] += claim.weight * np.log1p(shares * (_SIGNAL_TRUTH if claim.kind == "signal" else _TRUTH))
         support[source] += claim.weight * shares
-    logs *= np.maximum(support, 1) ** (_REPETITION - 1)
-    raised = np.log1p(np.minimum(support.cumsum(axis=0), 1) * np.maximum(ASSUMED[declared] / prior - 1, 0))
-    logs += raised
-    logs[1:] -= raised[:-1]
-    found: NDArray[np.float64] = np.exp(np.minimum(logs, 50))
-    return found
+    return np.minimum(logs * np.maximum(support, 1) ** (_REPETITION - 1), _CERTAIN), support
 
 
 def _said(claim: Claim) -> list[float]:

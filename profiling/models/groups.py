@@ -23,7 +23,7 @@ class Groups:
             raise ValueError("its groups are malformed")
 
     def chances(self, bags: Sequence[bytes]) -> Floats:
-        margins = np.hstack([heads.margins(bags).mean(axis=1) for heads in self.heads])
+        margins = np.hstack([heads.margins(bags, np.zeros(len(bags), np.int64)) for heads in self.heads])
         return softmax((margins[:, :, None] * self.slopes[:-1]).sum(axis=1) + self.slopes[-1])
 
     def arrays(self) -> Arrays:

@@ -1,19 +1,19 @@
 """Learnt linear heads over an author's terms, in the compact form in which they are stored and scored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from agewatch.profiling.compiled import compiled
 from agewatch.profiling.features.bags import ONE, TERMS, WEIGHT_BITS, WEIGHT_MASK
 
 FOLDS, HEADS = 5, 3
-RARITY = FOLDS * HEADS  # the lane after every fold's heads holds the term's inverse document frequency
-LANES = RARITY + 1
+RARITY = HEADS  # the column after the heads' holds the term's inverse document frequency
 
 # By a bag's weight: 1 + log of the count, and the count itself once it has decayed below 1.
 _COUNTS = np.arange(WEIGHT_MASK + 1) / ONE
@@ -22,10 +22,10 @@ FREQUENCY = (np.minimum(_COUNTS, 1) + np.log(np.maximum(_COUNTS, 1))).astype(np.
 
 @dataclass(frozen=True, eq=False)
 class Heads:
-    """Three heads, each learnt five times with one fold of the authors left out.
+    """Three heads in one or more versions: each of FOLDS versions has left out one fold of the authors.
 
-    A margin is the weights times the author's unit-length vector of frequency times rarity. Row i + 1 of `table`
-    belongs to `terms[i]`, and row 0, all zeros, to every other term. Weights are `table * scales`.
+    A margin is the weights times the author's unit-length vector of frequency times rarity. `table[version, i]`
+    belongs to `terms[i]`, and the weights are that times `scales[version]`.
     """
 
     terms: NDArray[np.uint32]
@@ -35,30 +35,63 @@ class Heads:
 
     def __post_init__(self) -> None:
         found = [(array.dtype.str, array.shape) for array in (self.terms, self.table, self.scales, self.intercepts)]
-        size = self.terms.size
-        if found != [("<u4", (size,)), ("|i1", (size + 1, LANES)), ("<f4", (RARITY,)), ("<f4", (RARITY,))]:
+        size, by_head = self.terms.size, ("<f4", (versions := len(self.table), HEADS))
+        if found != [("<u4", (size,)), ("|i1", (versions, size, HEADS + 1)), by_head, by_head]:
             raise ValueError("its weights are malformed")
-        if self.terms.max(initial=0) >= TERMS:
-            raise ValueError("it has unknown terms")
+        if (
+            versions not in (1, FOLDS)
+            or not size
+            or self.terms[-1] >= TERMS
+            or np.any(self.terms[1:] <= self.terms[:-1])
+        ):
+            raise ValueError("its terms are malformed")
         self.table.flags.writeable = False  # as in a loaded model, so that Numba compiles one loop for both
 
+    @classmethod
+    def rounded(cls, terms: NDArray[np.uint32], rarity: NDArray[np.int8], weights: NDArray[np.float32]) -> Self:
+        """`weights[term, version, head]`, with a last row of intercepts, at one byte each."""
+        scales = np.maximum(np.maximum(weights[:-1].max(axis=0), -weights[:-1].min(axis=0)), 1e-9) / 127
+        table = np.empty((len(scales), len(terms), HEADS + 1), np.int8)
+        table[:, :, :HEADS], table[:, :, RARITY] = np.rint(weights[:-1] / scales).transpose(1, 0, 2), rarity
+        return cls(terms, table, scales, weights[-1].copy())
+
+    @property
+    def folded(self) -> bool:
+        return len(self.table) > 1
+
+    def weights(self) -> NDArray[np.float32]:
+        """As `rounded` takes them."""
+        return np.vstack([self.table[:, :, :HEADS].transpose(1, 0, 2) * self.scales, self.intercepts[None]])
+
     @cached_property
-    def _rows(self) -> NDArray[np.uint32]:
-        return places(self.terms)
+    def pooled(self) -> "Heads":
+        """The mean of the versions, which is better for an author whom none of them saw."""
+        if not self.folded:
+            return self
+        return Heads.rounded(self.terms, self.table[0, :, RARITY], self.weights().mean(axis=1, keepdims=True))
 
-    def margins(self, bags: Sequence[bytes]) -> NDArray[np.float32]:
-        """A margin for each bag, fold and head."""
-        sums = np.empty((len(bags), LANES), np.float32)
-        _sums(*joined(bags), self._rows, self.table, FREQUENCY, sums)
-        found: NDArray[np.float32] = sums[:, :RARITY] * self.scales + self.intercepts
-        return found.reshape(-1, FOLDS, HEADS)
+    @cached_property
+    def _directory(self) -> NDArray[np.uint64]:
+        return directory(self.terms)
+
+    def margins(self, bags: Sequence[bytes], folds: NDArray[np.int64]) -> NDArray[np.float32]:
+        """A margin for each bag and head, from the version that left out its fold."""
+        versions, sums = folds % len(self.table), np.empty((len(bags), HEADS), np.float32)
+        _sums(*joined(bags), versions, self._directory, self.table, FREQUENCY, sums)
+        found: NDArray[np.float32] = sums * self.scales[versions] + self.intercepts[versions]
+        return found
 
 
-def places(terms: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    """For every possible term, 1 + its place in `terms`, or 0."""
-    found = np.zeros(TERMS, np.uint32)
-    found[terms] = np.arange(1, len(terms) + 1)
-    return found
+def directory(terms: NDArray[np.uint32]) -> NDArray[np.uint64]:
+    """For each run of 32 possible terms, a bit for each that is among `terms` and, above those, how many came before.
+
+    It fits the processor's cache, which a table of all the places would not.
+    """
+    present = np.zeros(TERMS, np.bool_)
+    present[terms] = True
+    bits = np.packbits(present, bitorder="little").view(np.uint32)
+    before = np.append(0, np.bitwise_count(bits).cumsum(dtype=np.int64)[:-1]).astype(np.uint64)
+    return before << np.uint64(32) | bits
 
 
 def joined(bags: Sequence[bytes]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
@@ -66,19 +99,39 @@ def joined(bags: Sequence[bytes]) -> tuple[NDArray[np.uint32], NDArray[np.int64]
     return np.frombuffer(b"".join(bags), np.uint32), np.fromiter(map(len, bags), np.int64, len(bags)).cumsum() >> 2
 
 
+def _count_bits(context: Any, number: Any) -> Any:
+    return number(number), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+_bit_count: Callable[[Any], Any] = intrinsic(_count_bits)
+
+
 @compiled
-def _sums(entries: Any, ends: Any, rows: Any, table: Any, frequency: Any, sums: Any) -> None:
-    total, start = np.empty(LANES, np.float32), 0
+def locate(entries: Any, runs: Any, frequency: Any, places: Any, values: Any) -> int:
+    """Writes the place and frequency of each entry whose term is in the directory `runs`, and returns how many."""
+    size = 0
+    for entry in entries:
+        term = np.int64(entry >> WEIGHT_BITS)
+        run, bit = np.int64(runs[np.uint32(term >> 5)]), term & 31
+        places[np.uint32(size)] = (run >> 32) + _bit_count(run & ((1 << bit) - 1))
+        values[np.uint32(size)] = frequency[np.uint32(entry & WEIGHT_MASK)]
+        size += (run >> bit) & 1
+    return size
+
+
+@compiled
+def _sums(entries: Any, ends: Any, versions: Any, runs: Any, table: Any, frequency: Any, sums: Any) -> None:
+    places, values, start = np.empty(len(entries), np.int32), np.empty(len(entries), np.float32), 0
     for bag in range(len(ends)):
+        weights = table[versions[bag]]
+        first = second = third = np.float32(0)
         squares = np.float32(1e-9)
-        for lane in range(LANES):
-            total[lane] = 0
-        for entry in entries[start : ends[bag]]:
-            row = rows[entry >> WEIGHT_BITS]
-            value = frequency[entry & WEIGHT_MASK] * np.float32(table[row, RARITY])
+        for cell in range(locate(entries[start : ends[bag]], runs, frequency, places, values)):
+            place = np.uint32(places[cell])
+            value = values[cell] * np.float32(weights[place, RARITY])
             squares += value * value
-            for lane in range(LANES):
-                total[lane] += np.float32(table[row, lane]) * value
-        for lane in range(LANES):
-            sums[bag, lane] = total[lane] / np.sqrt(squares)
-        start = ends[bag]
+            first += np.float32(weights[place, 0]) * value
+            second += np.float32(weights[place, 1]) * value
+            third += np.float32(weights[place, 2]) * value
+        length, start = np.sqrt(squares), ends[bag]
+        sums[bag, 0], sums[bag, 1], sums[bag, 2] = first / length, second / length, third / length

@@ -35,24 +35,21 @@ def fit(examples: Sequence[Example], base: Model | None = None) -> Model:
         known = int(np.count_nonzero(Beliefs(members).trust))
         if start is not None and start.skilled and known < _LEAST_TO_IMPROVE:
             parts[lang] = _calibrated(start, members, _features(start, members))
-        elif known >= _LEAST_EXAMPLES and (part := learn_part(members, start, folded=True)).skilled:
+        elif known >= _LEAST_EXAMPLES and (part := learn_part(members, start)).skilled:
             parts[lang] = part
     return Model(parts)
 
 
-def learn_part(
-    examples: Sequence[Example], base: Part | None = None, *, folded: bool, glimpses: Sequence[Example] = ()
-) -> Part:
+def learn_part(examples: Sequence[Example], base: Part | None = None, *, glimpses: Sequence[Example] = ()) -> Part:
     """`glimpses` are some of the same authors with fewer posts: they teach how much less those are worth."""
     beliefs = Beliefs(examples)
-    style, features = learn_style(examples, beliefs, base.style if base else None, folded=folded)
+    style, features = learn_style(examples, beliefs, base.style if base else None)
     skilled = any(
         auc >= _LEAST_AUC and (auc - 0.5) * math.sqrt(12 * size) >= _LEAST_SIGMAS
         for auc, size in _separations(features[:, MINOR], features[:, YOUTH], beliefs)
     )
-    seen = replace(style, folded=True)
     keys, bags = [glimpse.subject.key for glimpse in glimpses], [glimpse.subject.bag for glimpse in glimpses]
-    every = np.vstack([features, seen.features(bags, seen.folds(keys))])
+    every = np.vstack([features, style.features(bags, keys)])
     population = learn_population([*examples, *glimpses], every)
     part = Part(style, *population, FIXED, np.zeros(len(FIXED), bool), skilled, 0, 0)
     return _calibrated(part, examples, features)
@@ -83,7 +80,9 @@ def _readable(examples: Sequence[Example]) -> dict[str, list[Example]]:
 
 def _features(part: Part, examples: Sequence[Example]) -> Floats:
     batches = ([example.subject for example in examples[at : at + _BATCH]] for at in range(0, len(examples), _BATCH))
-    return np.vstack([part.read([each.bag for each in batch], [each.key for each in batch]) for batch in batches])
+    return np.vstack(
+        [part.style.features([each.bag for each in batch], [each.key for each in batch]) for batch in batches]
+    )
 
 
 def _calibrated(part: Part, examples: Sequence[Example], features: Floats) -> Part:

@@ -91,7 +91,7 @@ class Model:
             places = [place for place in members if read.bags[place]]
             bags = [read.bags[place] for place in places]
             if part := self.parts.get(lang):
-                style = part.likelihoods(part.style.features(bags, None))
+                style = part.likelihoods(part.style.pooled.features(bags, places))
                 odds = log_odds([subjects[place] for place in places], np.tile(part.shares, (UNDECLARED + 1, 1)), style)
                 ages.update(zip(places, assessing.bands((odds * part.weights).sum(axis=2)), strict=True))
             elif groups := self.group_parts.get(lang):

@@ -1,5 +1,6 @@
 """The default recipe: the daemon's own learners, on a corpus."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -80,7 +81,8 @@ def _bands(authors: "list[Author]", subjects: list[Subject], lexicons: tuple[Pat
 
     firsts = [author.texts[: _GLIMPSE_POSTS[at % len(_GLIMPSE_POSTS)]] for at, author in enumerate(authors[:_GLIMPSES])]
     glimpses = _read(firsts, [author.lang for author in authors[:_GLIMPSES]], lexicons)
-    return learn_part(examples(subjects), folded=False, glimpses=examples(glimpses))
+    part = learn_part(examples(subjects), glimpses=examples(glimpses))
+    return dataclasses.replace(part, style=part.style.pooled)
 
 
 def _folds(classes: NDArray[Any]) -> NDArray[np.int64]:
@@ -96,7 +98,9 @@ def _groups(matrix: Matrix, names: tuple[str, ...], labels: list[str | None]) ->
     bounds = np.stack([np.where(member, 1, -np.inf), np.where(member, np.inf, -1), steps], axis=1)
     learnt = [matrix.learn(bounds[:, :, start : start + HEADS], folds) for start in range(0, width, HEADS)]
     margins = np.hstack([*(found for _, found in learnt), np.ones((len(labels), 1))])
-    return Groups(tuple(heads for heads, _ in learnt), _softmax_slopes(margins[known], member[known, : len(names)]))
+    return Groups(
+        tuple(heads.pooled for heads, _ in learnt), _softmax_slopes(margins[known], member[known, : len(names)])
+    )
 
 
 def _softmax_slopes(margins: Floats, member: NDArray[np.bool_]) -> Floats:

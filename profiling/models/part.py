@@ -1,6 +1,6 @@
 """One language's share of a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -57,21 +57,17 @@ class Part:
         ages: Floats = (chances[:, :ADULT] * MINOR_AGES).sum(axis=1) + chances[:, ADULT] * adult_age(features)
         return ages
 
-    def read(self, bags: Sequence[bytes], keys: Sequence[int]) -> Floats:
-        """The features of these users, from what never learnt from them."""
-        return self.style.features(bags, self.style.folds(keys))
-
     def arrays(self) -> Arrays:
         style = self.style
         own = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
-        own |= {"tree_folds": style.tree_folds, "folded": style.folded}
+        own["tree_folds"] = style.tree_folds
         own |= {f"forest.{name}": array for name, array in style.forest._asdict().items()}
         return {name: np.asarray(value) for name, value in own.items()} | head_arrays(style.heads)
 
     @classmethod
     def restore(cls, arrays: Arrays) -> Self:
         forest = Forest(*(arrays[f"forest.{name}"].copy() for name in Forest._fields))
-        style = Style(restore_heads(arrays), forest, arrays["tree_folds"], bool(arrays["folded"]))
+        style = Style(restore_heads(arrays), forest, arrays["tree_folds"])
         numbers = (arrays[name] for name in ("slopes", "shares", "priors", "weights", "calibrated"))
         slopes, shares, priors, weights, calibrated = numbers
         counts = bool(arrays["skilled"]), int(arrays["examples"]), int(arrays["labels"])

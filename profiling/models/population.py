@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from agewatch.profiling.models.ages import ADULT, CLASSES, MINOR_AGES, UNDECLARED, age_class, covered
-from agewatch.profiling.models.claims import ASSUMED
+from agewatch.profiling.models.claims import ASSUMED, weighed
 from agewatch.profiling.models.records import Example
 from agewatch.profiling.models.style import FEATURES, MIDDLE_MINOR, MINOR, SCORES, YOUTH
 
@@ -29,6 +29,8 @@ _TAUGHT, _ANY = CLASSES, CLASSES + 1
 _RARE = 0.003  # the prior share of a class that declares a false age
 _SHUT_OUT = 0.15  # a class with under this share of the commonest minors' is below the network's minimum age
 _HIDDEN = 0.05  # the prior size of the first such class, against the youngest allowed one
+_MOST_CLAIMED = 3.5  # the log likelihood that one user's claims count for here, so that jokes make no phantom children
+_GROWN_UP = 3.0  # how much commoner it is for a minor to declare an adult age
 _ENOUGH = 30  # examples that weigh as much as an assumption
 _CAUTION = 0.2  # the share of the assumed false ages that style alone may count on
 
@@ -57,6 +59,9 @@ def learn_population(examples: Sequence[Example], features: Floats) -> Populatio
     labelled = allowed / allowed.sum(axis=1, keepdims=True)
     sizes = counts[:CLASSES] + labelled[seen == _ANY].sum(axis=0)
     centre, spreads = _joint_prior(sizes + 0.1, labelled[seen == _TAUGHT].sum(axis=0) + 0.1)
+    for place, example in enumerate(examples):
+        if example.subject.claims and example.label is None:
+            allowed[place] = np.exp(np.minimum(weighed(example.subject.claims)[0].sum(axis=0), _MOST_CLAIMED))
     slopes, table = _likeliest(features, allowed + 1e-4, seen, among, centre, spreads)
 
     reference = _ANY if sampled.sum() >= min(10 * _ENOUGH, len(sampled) / 2) else _TAUGHT
@@ -97,13 +102,14 @@ def _joint_prior(sizes: Floats, taught: Floats) -> tuple[Floats, Floats]:
     liars = np.where(np.arange(CLASSES) < youngest, _HIDDEN * shares[youngest], _RARE * shares)
     liars[: max(youngest - 1, 0)] /= 3
     centre = np.vstack([np.outer(shares, liars), taught / taught.sum()])
+    centre[ADULT, youngest:] *= _GROWN_UP
     np.fill_diagonal(centre, shares)
-    ways = [(minor, 5.0), (false & hidden, 2.0), (false & ~minor, 2.0)]
-    ways += [(false & hidden & (declared == ADULT), 1.0), (false & minor & ~hidden & (declared == ADULT), 2.0)]
-    ways += [(false & minor & ~hidden & (declared < ADULT), 1.0)]
+    ways = [(minor, 5.0), (false, 2.0), (false & hidden, 0.6), (false & ~minor, 1.0)]
+    ways += [(false & hidden & (declared == ADULT), 0.7), (false & minor & ~hidden & (declared == ADULT), 1.0)]
+    ways += [(false & minor & ~hidden & (declared < ADULT), 0.7)]
     for place in range(CLASSES):
         members = own & (true == place)
-        ways += [(members & false, 0.7), (members & (declared == ADULT) & false, 0.5), (~own & (true == place), 3.0)]
+        ways += [(members & false, 0.3), (members & (declared == ADULT) & false, 0.2), (~own & (true == place), 3.0)]
         ways += [(members & ~false if place < youngest else members | (hidden & false & (place == youngest)), 3.0)]
     return np.log(centre), np.array([cells * spread for cells, spread in ways])
 

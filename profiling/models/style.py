@@ -1,7 +1,7 @@
 """The first level: what the hinge heads and the forest make of an author's writing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,32 +26,32 @@ _USUAL_EVIDENCE = 0.8
 class Style:
     """Each tree learnt from the one fold in `tree_folds`, and each head from all folds but one.
 
-    Where `folded`, the folds are those of the users' keys, and a user is scored only by what never saw them: a model
-    that had learnt from their declared age would repeat it, true or false.
+    A user is scored only by what never saw their fold: a model that had learnt from their declared age would repeat
+    it, true or false. Once `pooled`, every author is taken to be new.
     """
 
     heads: Heads
     forest: Forest
     tree_folds: NDArray[np.int64]
-    folded: bool
 
     def __post_init__(self) -> None:
         self.forest.check(len(STYLE))
         if self.forest.shares.shape[1] != FOREST_CLASSES or self.tree_folds.shape != self.forest.roots.shape:
             raise ValueError("its trees are malformed")
 
-    def features(self, bags: Sequence[bytes], folds: NDArray[np.int64] | None) -> NDArray[np.float64]:
-        """Without `folds`, every fold's heads and trees count."""
-        margins = self.heads.margins(bags)
-        own = margins.mean(axis=1) if folds is None else margins[np.arange(len(bags)), folds]
-        return self.joined(own, Counts(bags), folds)
+    @property
+    def pooled(self) -> "Style":
+        return replace(self, heads=self.heads.pooled) if self.heads.folded else self
 
-    def joined(
-        self, margins: NDArray[np.float32], counts: Counts, folds: NDArray[np.int64] | None
-    ) -> NDArray[np.float64]:
+    def features(self, bags: Sequence[bytes], keys: Sequence[int], counts: Counts | None = None) -> NDArray[np.float64]:
+        """A row for each user. `counts` are those of the bags, if they are at hand."""
+        folds = fold(keys)
+        return self.joined(self.heads.margins(bags, folds), counts or Counts(bags), folds)
+
+    def joined(self, margins: NDArray[np.float32], counts: Counts, folds: NDArray[np.int64]) -> NDArray[np.float64]:
         """The scores, weighed by the amount of evidence; the same again for a further slope on it; it; and 1."""
         trees = votes(self.forest, counts.style())
-        if folds is not None:
+        if self.heads.folded:
             trees *= (self.tree_folds != folds[:, None])[:, :, None]
         shares = trees.sum(axis=1)
         shares += 0.02 * shares.sum(axis=1, keepdims=True) + 1e-6
@@ -64,9 +64,6 @@ class Style:
         found[:, -2:-1] = evidence - _USUAL_EVIDENCE
         found[:, SCORES:-2] = found[:, :SCORES] * found[:, -2:-1]
         return found
-
-    def folds(self, keys: Sequence[int]) -> NDArray[np.int64] | None:
-        return fold(keys) if self.folded else None
 
 
 def fold(keys: Sequence[int]) -> NDArray[np.int64]:

@@ -9,7 +9,7 @@ from agewatch.profiling.features.bags import Counts
 from agewatch.profiling.models import forest, style
 from agewatch.profiling.models.ages import ADULT_AGE
 from agewatch.profiling.models.head_learning import Matrix
-from agewatch.profiling.models.heads import FOLDS, HEADS, RARITY
+from agewatch.profiling.models.heads import HEADS
 from agewatch.profiling.models.records import Example
 from agewatch.profiling.models.style import MINOR, SENIORITY, YOUTH, Style
 
@@ -38,14 +38,12 @@ def _belief(example: Example) -> tuple[float, float, float]:
     return (1.0, 1.0, 0.0) if declared is None else (declared, declared, 1.0)
 
 
-def learn_style(
-    examples: Sequence[Example], beliefs: Beliefs, base: Style | None, *, folded: bool
-) -> tuple[Style, NDArray[np.float64]]:
+def learn_style(examples: Sequence[Example], beliefs: Beliefs, base: Style | None) -> tuple[Style, NDArray[np.float64]]:
     """The first level, and each example's features from the heads and trees that never saw it."""
     bags = [example.subject.bag for example in examples]
     folds, counts = style.fold([example.subject.key for example in examples]), Counts(bags)
     matrix = Matrix(bags, base.heads if base else None)
-    heads, margins = matrix.learn(_bounds(beliefs), folds, _start(base) if base else None)
+    heads, margins = matrix.learn(_bounds(beliefs), folds)
     del matrix
     rows, known = counts.style(), beliefs.minor | beliefs.adult
     classes = np.where(beliefs.adult, 2, (beliefs.first + beliefs.last) / 2 >= style.MIDDLE_MINOR)
@@ -56,7 +54,7 @@ def learn_style(
         grown = forest.learn(rows[own], classes[own], trees=_TREES_A_FOLD, seed=number, max_depth=8)
         trees += (kept := [tree for tree in grown if tree.n_nodes])
         tree_folds += [number] * len(kept)
-    learnt = Style(heads, forest.export(trees, style.FOREST_CLASSES), np.array(tree_folds, np.int64), folded)
+    learnt = Style(heads, forest.export(trees, style.FOREST_CLASSES), np.array(tree_folds, np.int64))
     return learnt, learnt.joined(margins, counts, folds)
 
 
@@ -75,9 +73,3 @@ def _bounds(beliefs: Beliefs) -> NDArray[np.float64]:
     step[YOUTH], step[SENIORITY] = trust * minor, trust * adult
     bounds[:, 2] *= _STEPS
     return bounds
-
-
-def _start(base: Style) -> NDArray[np.float32]:
-    heads = base.heads
-    weights = np.vstack([heads.table[1:, :RARITY] * heads.scales, heads.intercepts])
-    return weights if base.folded else np.tile(weights.reshape(-1, FOLDS, HEADS).mean(axis=1), FOLDS)

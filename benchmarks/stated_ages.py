@@ -15,7 +15,7 @@ SENTENCES = Path(__file__).parents[1] / "tests" / "stated" / "sentences"
 SENTENCES_DATE = date(2026, 6, 15)
 # Each corpus, and a day on which its authors had the age recorded for them.
 CORPORA = {"blog/train": date(2004, 8, 1), "blog/dev": date(2004, 8, 1), "cows/es-adults": date(2019, 1, 1)}
-SLACK_YEARS = 2  # a post can be that much older than its author's recorded age
+SLACK_YEARS = 2  # a post can be that much older than its author's recorded age, or one year newer
 
 _normaliser = Normaliser()
 
@@ -57,7 +57,9 @@ def _report_corpus(path: Path, today: date) -> None:
         count[band] += 1
         count[f"{band} read as under 14"] += any(each.max < 14 for each in readings)
         count[f"{band} read as adult"] += any(each.min >= 18 for each in readings)
-    print(path.name, *(f"  {name}: {number}" for name, number in sorted(count.items())), sep="\n")
+    print(
+        f"{path.parent.name}/{path.name}", *(f"  {name}: {number}" for name, number in sorted(count.items())), sep="\n"
+    )
 
 
 def main() -> None:

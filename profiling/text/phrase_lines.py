@@ -15,7 +15,7 @@ from agewatch.profiling.text.phrases import Phrasebook
 from agewatch.profiling.text.quotes import outside_quotation_marks, own_words
 from agewatch.profiling.text.tokens import Kind, Token
 
-_LONGEST_TOKEN = 40
+_LONGEST_TOKEN = 60  # characters; the rest is cut, which bounds the cache
 
 _SYMBOLS = str.maketrans({
     **dict.fromkeys("“”«»„", '"'), **dict.fromkeys("—–―", "-"), **dict.fromkeys("°ª", "º"),
@@ -78,7 +78,7 @@ def _piece(book: Phrasebook, typed: str, standard: str, kind: Kind) -> str:
     if kind == Kind.HANDLE:
         return "@x"
     if kind in (Kind.WORD, Kind.NUMBER):
-        return chosen(book, typed, standard) if len(typed) <= _LONGEST_TOKEN else "x"
+        return chosen(book, typed, standard)
     return " , "
 
 
@@ -88,7 +88,7 @@ def line(book: Phrasebook, tokens: Sequence[Token], standards: Sequence[str], te
     for token, standard in zip(tokens, standards, strict=True):
         if token.start > end:
             pieces.append("\n" if "\n" in text[end : token.start] else " ")
-        pieces.append(_piece(book, token.text, standard, token.kind))
+        pieces.append(_piece(book, token.text[:_LONGEST_TOKEN], standard[:_LONGEST_TOKEN], token.kind))
         end = token.end
     joined = " ".join([" .", *atoms(book, outside_quotation_marks(own_words("".join(pieces)))), ". "])
     if "0+" in joined:

@@ -21,9 +21,8 @@ CLOSES = 31  # marks then fit a signed 64-bit integer; with more pairs, some sha
 AGES = range(6, 96)  # what somebody who writes posts could seriously claim
 
 _LONGEST_WORD = 20
-_NO_WORD = re.compile(
-    r"[@#]\w|\d+(?:[ap]m|'?s)$|\d{5}|\d+[a-z]+\d|[\w.:]{4,}/"
-)  # handles, hashtags, times, dates and links
+# Handles, hashtags, times, decades, dates and links.
+_NO_WORD = re.compile(r"[@#]\w|\d+(?:[ap]m|'?s)$|\d{5}|\d+[a-z]+\d|[\w.:]{4,}/")
 _SIGNS = string.punctuation.replace("/", "")
 _NUMBERS = {
     "#": [*map(str, AGES), *(f"{tens}0+" for tens in range(2, 10))],
@@ -61,7 +60,7 @@ class Gate:
 gate = cache(Gate)
 
 
-def marks(typed: str, standard: str, lang: str = "") -> int:
+def marks(typed: str, standard: str) -> int:
     """The marks of one token, from its text as typed and its standard form. Every post is read in all languages."""
     tables, lower = gate(), typed.lower()
     if len(lower) > _LONGEST_WORD or _NO_WORD.match(lower):
@@ -98,5 +97,11 @@ def pairs_in(
 ) -> set[tuple[Phrasebook, str]]:
     """The groups of pairs in a post. A phrase is looked for only beside its own, so gating changes no result."""
     if pairs is None:
-        pairs = worth_reading(list(map(_cached_marks, [token.text for token in tokens], standards)))
+        typed = [token.text for token in tokens]
+        pairs = worth_reading(
+            [
+                _cached_marks(*word) if len(word[0]) <= _LONGEST_WORD else 0
+                for word in zip(typed, standards, strict=True)
+            ]
+        )
     return {group for group, bits in gate().bits.items() if pairs & bits}

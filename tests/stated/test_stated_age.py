@@ -18,6 +18,8 @@ from benchmarks.stated_ages import SENTENCES, judged, read
         ("es", "tengo cuarenta y un años", ("age", 41, 41)),
         ("es", "voy a 1º de la eso", ("school_year", 12, 13)),
         ("es", "estoy en cuarto medio", ("school_year", 17, 18)),
+        ("es", "casi tengo 13", ("age", 12, 12)),
+        ("en", "I'm doing my A levels", ("school_year", 16, 18)),
         ("es", "mañana cumplo 14", ("birthday", 13, 13)),
         ("es", "nací en el '98", ("birth_year", 27, 28)),
         ("es", "hola gente, i'm 13 years old", ("age", 13, 13)),
@@ -84,6 +86,12 @@ def test_labelled_sentences_are_seldom_misread_or_missed():
     missed = [text for outcome, text in outcomes if outcome == "missed"]
     assert len(misread) < 0.005 * right, misread
     assert len(missed) < 0.025 * right, missed
+
+
+@pytest.mark.parametrize("piece", ["im 12 ", "'a ", '" ', ". , ", "1.", "a-", "twenty ", "> \n", "nací en "])
+def test_a_very_long_text_is_read_to_its_end(piece):
+    # At this length, work that grew with the square of the text would take minutes.
+    assert read(piece * 8000 + "\n. I am 12 years old", "en") == StatedAge("age", 12, 12)
 
 
 WORDS = sorted({word for lang in LANGUAGES for word in phrasebook(lang).vocabulary})

@@ -7,14 +7,14 @@ from pathlib import Path
 from agewatch.daemon.engine import Engine
 from agewatch.daemon.kafka.changelogs import Changes
 from agewatch.daemon.kafka.layout import Layout
-from agewatch.daemon.settings.engine import EngineSettings
+from agewatch.daemon.settings import Settings
 from agewatch.daemon.store import DESK, SHELF, StateFolder, Store
 
 
 class Holdings:
     """A store is never changed from outside while the engine has it. Closing keeps the files."""
 
-    def __init__(self, settings: EngineSettings, path: Path, layout: Layout) -> None:
+    def __init__(self, settings: Settings, path: Path, layout: Layout) -> None:
         self._settings, self._shards = settings, layout.shards
         self._folder = StateFolder(path, shards=layout.shards, origin=layout.origin)
         with ExitStack() as opening:
@@ -74,7 +74,7 @@ class Holdings:
             self._folder.close()
 
     def _new_engine(self) -> Engine:
-        return Engine(self._settings, self.stores[SHELF], self._shards, background=True)
+        return Engine(self._settings, self.stores[SHELF], self._shards, background=True, shadow=self._settings.shadow)
 
     def _release(self, part: int) -> None:
         if part in self.engine.parts:

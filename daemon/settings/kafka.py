@@ -1,5 +1,6 @@
 """Settings of the connection to Kafka and of the topics."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,9 +16,15 @@ def _upper(value: Any) -> Any:
 
 
 def _start(value: Any) -> Any:
-    if isinstance(value, str) and value.strip().lower() in ("earliest", "latest"):
-        return value.strip().lower()
-    return value
+    """Checked here, because the error of a union names only its first choice."""
+    text = str(value).strip()
+    if text.lower() in ("earliest", "latest"):
+        return text.lower()
+    try:
+        moment = datetime.fromisoformat(text.upper())
+    except ValueError:
+        raise ValueError("write earliest, latest or a time such as 2026-03-01T12:00:00Z") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 TopicName = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\s*[A-Za-z0-9._-]+\s*$", max_length=230)]

@@ -70,7 +70,8 @@ class Member:
 
 
 @pytest.fixture
-def member(kafka_settings, tmp_path):
+def member(kafka_settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("agewatch.daemon.kafka.session.IDLE_SECONDS", 0.1)
     with ExitStack() as made:
 
         def make(name="a", **settings):
@@ -341,11 +342,12 @@ def test_own_inputs_are_read_from_where_start_says(member, deployment, kafka_set
     assert counted_posts(last.state, expected) == expected
 
 
-def test_shadow_mode_writes_to_another_topic(member, deployment):
+def test_shadow_mode_writes_to_another_topic_until_it_ends(member, deployment):
     deployment.send(BATCH)
     member(shadow=True).finish(deployment)
     assert len(deployment.alerts(shadow=True)) == len(USERS)
     assert not deployment.alerts()
+    member().ready().turn_until(lambda: len(deployment.alerts()) == len(USERS))
 
 
 def test_a_dead_letter_has_position_and_reason_and_no_text(member, deployment):

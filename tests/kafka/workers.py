@@ -18,7 +18,7 @@ from kafka import TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from agewatch.daemon import explanation
-from agewatch.daemon.kafka import alert_records, clients, topics
+from agewatch.daemon.kafka import clients, topics
 from agewatch.daemon.kafka.outbox import Outbox, by_key
 from agewatch.daemon.settings import Settings
 from agewatch.daemon.store import StateFolder
@@ -157,8 +157,8 @@ class Deployment:
         return read and self.ends(*names) == ends
 
     def alerts(self, *, shadow: bool = False) -> list[dict[str, Any]]:
-        settings = self.settings.model_copy(update={"shadow": shadow})
-        return [json.loads(value) for values in alert_records.read(settings, 0) for value in values]
+        topic = self.topics.shadow_alerts if shadow else self.topics.live_alerts
+        return [json.loads(record.value) for record in self.records(topic)]
 
     def records(self, topic: str, **overrides: Any) -> list[Any]:
         """Every committed record."""
@@ -166,5 +166,5 @@ class Deployment:
         with clients.consumer(self.settings, **overrides) as reader:
             reader.assign(list(ends))
             while any(reader.position(partition) < end for partition, end in ends.items()):
-                found += [record for records in reader.poll(200).values() for record in records]
+                found += [record for records in reader.poll(20).values() for record in records]
         return found

@@ -16,9 +16,10 @@ LABEL org.opencontainers.image.title="agewatch" org.opencontainers.image.license
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/agewatch --no-create-home --shell /usr/sbin/nologin agewatch \
     && install -d -o agewatch -g agewatch -m 0700 /var/lib/agewatch
 COPY --from=build /opt/agewatch /opt/agewatch
-# Numba compiles for the processor that it finds, and needs somewhere to keep the result.
+# Numba keeps what it compiles for this processor. SQLite's temporary files can be as large as the state.
 ENV PATH=/opt/agewatch/bin:$PATH \
     NUMBA_CACHE_DIR=/tmp/numba \
+    SQLITE_TMPDIR=/var/lib/agewatch \
     OMP_NUM_THREADS=1 \
     OPENBLAS_NUM_THREADS=1
 USER 10001:10001

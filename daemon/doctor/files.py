@@ -31,7 +31,7 @@ def check_state(path: Path | None) -> Iterator[Check]:
         if path.stat().st_mode & 0o077:
             yield Check("warn", "state", f"other users can look into {path}; run chmod 700 on it")
     free = shutil.disk_usage(nearest).free
-    # Scrubbing an erased user rewrites a file, through a log of the same size.
+    # Scrubbing an erased user rewrites a file, through a temporary copy and a log.
     needed = max(LOW_DISK_BYTES, 2 * max((file.stat().st_size for file in path.glob("*.sqlite")), default=0))
     if free < needed:
         yield Check("warn", "state", f"only {free / 1e9:.1f} GB are free; make room for {needed / 1e9:.1f} GB")

@@ -151,7 +151,7 @@ tests:
         eval_time: 26h
         exp_alerts:
           - exp_labels: {severity: warning, job: agewatch}
-            exp_annotations: {summary: "Over a quarter of assessments have no model for their language."}
+            exp_annotations: {summary: "No model has been learnt, so only stated ages raise alerts."}
 
   - name: an old model that no rebuild matches
     interval: 5m

@@ -68,7 +68,7 @@ groups:
         for: 1d
         labels: {severity: warning}
         annotations:
-          summary: Over a quarter of assessments have no model for their language.
+          summary: No model has been learnt, so only stated ages raise alerts.
       - alert: AgewatchModelStale
         expr: >-
           time() - max by (job) (agewatch_model_built_timestamp_seconds) > 30 * 86400

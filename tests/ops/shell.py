@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from agewatch.daemon.alerts import Alert
+from tests.kafka.workers import until
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
@@ -71,11 +71,10 @@ def page(port, path):
 
 def eventually(condition, *processes):
     """The first true result. A server that does not answer yet counts as false; a process that ends is a failure."""
-    deadline = time.monotonic() + PATIENCE
-    while time.monotonic() < deadline:
-        with suppress(OSError):
-            if result := condition():
-                return result
+
+    def look():
         assert all(process.poll() is None for process in processes), "a process ended early"
-        time.sleep(0.2)
-    pytest.fail("the condition never held")
+        with suppress(OSError):
+            return condition()
+
+    return until(look, PATIENCE, pause=0.3)

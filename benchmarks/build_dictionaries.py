@@ -30,7 +30,7 @@ SHORT_COMMANDS = ("da", "di", "haz", "pon", "ten", "den")
 # Frequencies are on the Zipf scale: the base-10 logarithm of uses in a thousand million words.
 COMMON = 3.5
 NAME_SHARE = 0.75  # of a spelling's uses that have a capital
-SHORTEST_NAME = 4  # shorter ones are as often abbreviations or slips
+SHORT_NAME_SHARE = 0.9  # three letters are as often an abbreviation or a slip
 DECISIVE_GAP = 3.0  # between a word's frequencies in two languages
 
 
@@ -111,7 +111,13 @@ def proper_names(lang: str, zipf: Mapping[str, float]) -> dict[str, str]:
         capitals = 1 - forms.get(word, 0) / sum(forms.values())
         # spaCy splits some spellings (dont, gonna), so the few uses it kept whole say nothing of their case.
         counted = math.log10(sum(forms.values())) + 9 > zipf.get(word, 0) - 0.8 and word not in unpunctuated
-        if capitals > NAME_SHARE and counted and zipf.get(word, 0) >= 2 and best[unaccented(word)] == word:
+        short_name = len(word) == 3 and usual.istitle() and capitals > SHORT_NAME_SHARE and zipf.get(word, 0) > 4
+        if (
+            (short_name or (len(word) > 3 and capitals > NAME_SHARE))
+            and counted
+            and zipf.get(word, 0) >= 2
+            and best[unaccented(word)] == word
+        ):
             names[word] = usual
     return names
 
@@ -125,7 +131,6 @@ def write_dictionary(lang: str, words: set[str], names: dict[str, str], zipf: di
     words = {word for word in words if len(word) > 1 and SPELLING.fullmatch(word)} | stopwords(lang)
     zipf = {word: UNSEEN + 0.01 for word in words if len(word) <= STEM} | zipf
     zipf = {word: value for word, value in zipf.items() if word in words or not word.endswith("'s")}
-    names = {word: name for word, name in names.items() if len(word) >= SHORTEST_NAME}
     own = {name.lower(): name for (line,) in rows(f"{lang}/names.txt") for name in line.split()}
     names |= own
     zipf = highest(dict.fromkeys(own, COMMON), zipf)
@@ -194,10 +199,12 @@ def main(scowl: Path) -> None:
     write_languages(zipf, foreign)
     words = scowl_lists(scowl, "-words", "-contractions") | contractions("en").keys()
     words |= set(map(unaccented, words))
-    names = {name.lower(): name for name in sorted(scowl_lists(scowl, "-upper", "-proper-names"))}
+    names = {name.lower(): name for name in sorted(scowl_lists(scowl, "-upper", "-proper-names")) if len(name) > 3}
     names |= proper_names("en", zipf["en"])
     visitors = {
-        word: value for word, value in borrowed(highest(foreign, zipf["es"]), 4.3, 1.5).items() if word not in words
+        word: value
+        for word, value in borrowed(highest(foreign, zipf["es"]), 4.3, 1.5).items()
+        if word not in words and word not in names
     }
     write_dictionary("en", words, names, highest(zipf["en"], visitors))
     write_spanish(zipf["es"], {word: zipf["en"].get(word, 0) for word in words}, names)

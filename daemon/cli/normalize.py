@@ -1,6 +1,7 @@
 """`agewatch normalize`: shows how posts are read."""
 
 import json
+import sys
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from agewatch.daemon.cli.options import config_option
 from agewatch.profiling.errors import AgewatchError
 from agewatch.profiling.text.lexicons import LANGUAGES
 
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 # Other programs take these for line ends, which would break "one line out for each line in".
 _BREAKS = "\v\f\r\x1c\x1d\x1e\x85\u2028\u2029"
-_AS_SPACES = dict.fromkeys(map(ord, _BREAKS), " ")
+_AS_SPACES = dict.fromkeys(map(ord, _BREAKS + "\xa0"), " ")
 _AS_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in _BREAKS}
 
 
@@ -48,7 +50,7 @@ def _reading(line: str, normaliser: "Normaliser", lang: str | None, today: date)
     lang = lang or detect(line)
     tokens = tokenize(line)
     standards = normaliser.line(tokens, lang)
-    stated = stated_age(tokens, standards, lang, today)
+    stated = stated_age(tokens, standards, lang, today, text=line)
     return {
         "lang": lang,
         "text": _joined(line, tokens, standards),
@@ -76,7 +78,7 @@ def _language(_context: click.Context, _option: click.Parameter, tag: str | None
     type=click.Path(path_type=Path),
     help="A lexicon file of your own, in place of the `lexicons` setting. May be repeated.",
 )
-@click.option("--config", type=click.Path(path_type=Path), help="A TOML file of settings, for its `lexicons`.")
+@config_option
 def normalize(
     sources: tuple[BinaryIO, ...], lang: str | None, as_json: bool, lexicons: tuple[Path, ...], config: Path | None
 ) -> None:
@@ -85,14 +87,14 @@ def normalize(
     Reads UTF-8 from each FILE, or from standard input, and prints one line for each line read.
 
     \b
-        echo "ola k tal, tngo 12 añitos" | agewatch normalize
+        echo "q tal wapa, tngo 12 añitos" | agewatch normalize
     """
     from agewatch.daemon.settings import load
     from agewatch.profiling.text.normaliser import Normaliser
 
     normaliser = Normaliser(load(config, lexicons=list(lexicons) or None).lexicons)
     today = datetime.now(UTC).date()
-    for source in sources or (click.get_binary_stream("stdin"),):
+    for source in sources or (sys.stdin.buffer,):
         for line in _lines(source):
             reading = _reading(line, normaliser, lang, today)
             shown = json.dumps(reading, ensure_ascii=False).translate(_AS_ESCAPES) if as_json else reading["text"]

@@ -60,5 +60,7 @@ def in_context(
         keys = (word,) if standard == word else (word, f"?{standard}" * place.asks, f"~{standard}")
         for context in (context for key in keys for context in known.get(key, ())):
             if context.before.match(shown[at][-1]) and context.after.match(shown[at + 2][0]):
-                yield at, word if context.standard == "=" else context.standard
+                meaning = word if context.standard == "=" else context.standard
+                shown[at + 1] = _shown(tokens[at], meaning)
+                yield at, meaning
                 break

@@ -42,7 +42,7 @@ def _shown(hidden: re.Match[str]) -> str:
         return ""
     entity = "&" + found[5:] if found.startswith("&amp;") else found  # feeds often escape twice
     shown = html.unescape(entity)
-    return shown if len(shown) == 1 else found
+    return _HIDDEN.sub("", shown) if len(shown) == 1 else found
 
 
 def revealed(text: str) -> tuple[str, list[tuple[int, int]] | None]:

@@ -114,9 +114,12 @@ class Normaliser:
     def _despite_capitals(self, place: Place, standard: str, lang: str) -> bool:
         """Whether a respelling is sure enough for a word whose capitals may mark a name or an acronym."""
         text, word, words = place.text, place.text.lower(), dictionary(lang)
+        if word in words.names and text == words.names[word]:
+            return False
         listed = word in self._slang[lang]
         common = all(words.standard.get(part, 0) >= COMMON and part not in words.names for part in standard.split())
         common |= standard in speller(lang).noises
+        # Each kind of capital allows what is seldom wrong for it: Almeria, XQ, Kiero, Nochess.
         if _STRETCH.search(word) or (listed and " " in standard) or standard.replace("'", "") == word:
             return True
         if unaccented(standard) == word:

@@ -16,6 +16,7 @@ from agewatch.profiling.text.lexicons import rows
 from agewatch.profiling.text.slips import Slips
 
 LONGEST_WORD = 40  # once runs of one letter are cut to three; anything longer is left as typed
+MOST_CANDIDATES = 32  # the commonest words of each sound
 MOST_RUNS = 4
 MOST_GLUED_WORDS = 5
 COMMON = 3.7  # a word that loses its vowels, or is glued to another, is at least this frequent
@@ -106,7 +107,8 @@ class Speller:
         keys = _REPEAT.sub(b"", self._key("\n.".join(words)).translate(None, lost)).split(b"\n.")
         index: dict[bytes, tuple[str, ...]] = {}
         for key, word in zip(keys, words, strict=True):
-            index[key] = (*index.get(key, ()), word)
+            if len(alike := index.get(key, ())) < MOST_CANDIDATES:
+                index[key] = (*alike, word)
         return index
 
     @cached_property

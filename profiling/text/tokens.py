@@ -74,7 +74,7 @@ TOKEN = re.compile(
     rf"|(?P<emoticon>{_EMOTICON})"
     rf"|(?P<emoji>{_EMOJI})"
     r"|(?P<number>\d++(?:[.,:]\d++)++|\d++(?![^\W_]|°|'s\b))"
-    rf"|(?P<word>(?i:w/o(?:ut)?|b/c|w/e)\b|\d++°|{_LETTERS}(?:'{_LETTERS})*+(?:(?<=[^\W\d]{{2}})@[sS]*+(?!\w))?)"
+    rf"|(?P<word>(?i:w/o(?:ut)?|b/c|w/e)\b|[wW]/(?!\S)|\d++°|{_LETTERS}(?:'{_LETTERS})*+(?:(?<=[^\W\d]{{2}})@[sS]*+(?!\w))?)"
     rf"|(?P<handle>{_HANDLE})"
     rf"|(?P<hashtag>{_HASHTAG})"
     rf"|(?P<punctuation>\S(?:(?=[^\w\s]|_)(?!{_EMOTICON}|{_EMOJI}|[@#]\w).)*+))"

@@ -1,0 +1,32 @@
+import pytest
+
+from agewatch.profiling.text.language import detect, given
+
+
+@pytest.mark.parametrize(
+    ("outcome", "tags"),
+    [
+        ("es", ["es", "ES", "es-MX", "es_419", " spa ", "Spanish"]),
+        ("en", ["en", "en-GB", "en_US.UTF-8", "eng"]),
+        ("other", ["fr", "pt-BR", "est"]),
+        (None, [None, "", "und", "zxx", "unknown"]),
+    ],
+)
+def test_tags(outcome, tags):
+    assert {given(tag) for tag in tags} == {outcome}
+
+
+@pytest.mark.parametrize(
+    ("outcome", "texts"),
+    [
+        ("es", ["tngo 12 añitos", "ola k ase", "jajaja", "holaaaa wapa", "me encanta el new look de mi hermana"]),
+        ("en", ["im in 7th grade", "u ok bro", "lol", "we had tacos al pastor with my abuela"]),
+        ("other", ["eu não sei o que fazer hoje", "avui vaig amb els amics", "ich bin zwölf Jahre alt", "привет всем"]),
+    ],
+)
+def test_detection(outcome, texts):
+    assert [detect(text) for text in texts] == [outcome] * len(texts)
+
+
+def test_a_post_without_words_is_not_foreign():
+    assert detect("😂 @ana http://example.org/le/monde") != "other"

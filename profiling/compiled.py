@@ -4,10 +4,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba.extending import intrinsic
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
+
+
+# In a compiled loop, widens an item or a literal to the one signed type, which also spares a second compilation.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 def compiled(loop: Loop) -> Loop:

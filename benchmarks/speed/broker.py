@@ -14,13 +14,16 @@ from pathlib import Path
 
 from agewatch.daemon.kafka import clients
 from agewatch.daemon.settings.kafka import KafkaSettings
-from benchmarks.speed.inputs import Inputs, Stream
+from benchmarks.speed.inputs import Event, Inputs, Stream
 from benchmarks.speed.timing import AGEWATCH, PEERS, Cost, Process, show, show_rate, show_ratio, whole
 from tests.kafka.broker import available, free_ports
 
 LATENCY_SECONDS = 20
 PROBES_A_SECOND = 20
-PROBE = ("I am 12 years old", "I'm in 7th grade and I turn 13 next week", "it's hard being 12, I'm only 12")
+PROBE: list[Event] = [
+    {"type": "profile", "declared_age": 16},
+    *({"lang": "en", "text": text} for text in ("I am 12 years old", "I'm in 7th grade", "remember, I'm only 12")),
+]
 _LOCAL = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -110,12 +113,10 @@ def _latency(inputs: Inputs, bootstrap: str, rate: float) -> None:
                     time.sleep(max(0.0, start + probe / PROBES_A_SECOND - time.monotonic()))
                     for key, value in load[probe * each : (probe + 1) * each]:
                         producer.send(topic, value, key)
-                    user = f"probe{probe}"
-                    sent[user.encode()] = time.monotonic()
-                    for event in ({"type": "profile", "declared_age": 16}, *({"text": text} for text in PROBE)):
-                        producer.send(
-                            topic, json.dumps({"user_id": user, "lang": "en"} | event).encode(), user.encode()
-                        )
+                    key = f"probe{probe}".encode()
+                    sent[key] = time.monotonic()
+                    for event in PROBE:
+                        producer.send(topic, json.dumps({"user_id": key.decode(), **event}).encode(), key)
                 reached = len(load) / (time.monotonic() - start)
             arrived = arrivals.result(60)
         finally:

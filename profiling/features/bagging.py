@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled, prefetch
+from agewatch.profiling.compiled import compiled, prefetch, wide
 from agewatch.profiling.features import bags
 from agewatch.profiling.features.bags import COUNTS, ONE, TALLY_SIZE, WEIGHT_BITS, Entries, Integers, pack, sort_terms
 from agewatch.profiling.features.rows import MAX_WORDS, Rows
@@ -85,7 +85,7 @@ def _fill(
             last, before = _EDGE, 0
             for i in range(start, end):
                 row = rows[np.uint32(lang), tokens[np.uint32(i)]]
-                word, further, traits = np.int64(row.word), np.int64(row.more), row.traits
+                word, further, traits = wide(row.word), wide(row.more), row.traits
                 entries[np.uint32(size)] = row.outline << WEIGHT_BITS | ONE
                 entries[np.uint32(size + 1)] = row.typed << WEIGHT_BITS | ONE
                 size += 1 + (row.typed > 0)
@@ -93,14 +93,14 @@ def _fill(
                     entries[np.uint32(size)] = word << WEIGHT_BITS | ONE
                     entries[np.uint32(size + 1)] = _pair(last, word)
                     size += 2
-                    last, word = word, np.int64(more[np.uint32(further)])
+                    last, word = word, wide(more[np.uint32(further)])
                     further += 1
                 counts[bags.LETTERS] += row.letters
                 counts[_SENTENCE_IN_LOWER_CASE] += (before & _STOP != 0) & (traits & (_WORD | _CAPITAL) == _WORD)
                 for bit in range(64):
                     counts[bags.FIRST_TRAIT + bit] += (traits >> bit) & 1
                 before = traits
-            entries[size] = _pair(last, np.int64(_EDGE))
+            entries[size] = _pair(last, wide(_EDGE))
             size += 1
             counts[bags.POSTS] += 1
             counts[bags.TOKENS] += end - start
@@ -119,7 +119,7 @@ def bagged(
     vocabulary: Vocabulary, tokens: Entries, ends: Integers, langs: Integers, votes: NDArray[np.bool_], groups: Integers
 ) -> list[bytes]:
     """One bag for each run of posts that ends at one of `groups`. A post counts for its language where `votes`."""
-    most = _ENTRIES_A_TOKEN * int(ends[-1]) + 1
+    most = _ENTRIES_A_TOKEN * int(ends[-1]) + bags.RESERVED
     space, out = np.empty(2 * most, np.uint32), np.empty(most + 2 * COUNTS * len(groups), np.uint32)
     stops, numbers = groups.copy(), np.empty(COUNTS + TALLY_SIZE, np.int64)
     _fill(tokens, ends, langs, votes, stops, vocabulary.rows, vocabulary.more, space, numbers, out)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled
+from agewatch.profiling.compiled import compiled, wide
 from agewatch.profiling.features.traits import TRAITS
 from agewatch.profiling.text.language import LANGUAGES
 
@@ -34,12 +34,26 @@ STYLE = ("words_per_post", "letters_per_word", *HABITS, *TRAITS[1:])
 
 _WORDS = FIRST_TRAIT + TRAITS.index("word")
 _RADIX = 128
+_FEW = RESERVED
 TALLY_SIZE = WEIGHT_MASK + 1
 
 
 @compiled
 def sort_terms(entries: Entries, size: int, into: Entries, tally: Integers) -> None:
-    """Radix-sorts `entries[:size]` by term into `into`, spoiling `entries`. `tally` is scratch space."""
+    """Sorts `entries[:size]` by term into `into`. It spoils `entries`, which needs RESERVED places, and `tally`."""
+    if size <= _FEW:  # counting the smaller entries takes vector instructions, and beats a radix sort's set-up
+        padded = (size + 31) & ~31
+        for i in range(size, padded):
+            entries[i] = 0xFFFFFFFF
+        for i in range(size):
+            tally[i] = 0
+        for i in range(size):
+            entry, smaller = entries[i], np.uint32(0)
+            for j in range(padded):
+                smaller = np.uint32(smaller + (entries[j] < entry))
+            into[np.uint32(smaller + tally[smaller])] = entry
+            tally[smaller] += 1
+        return
     for digit in range(3 * _RADIX):
         tally[digit] = 0
     for i in range(size):
@@ -127,7 +141,7 @@ def _merge(old: Entries, new: Entries, decay: float, space: Entries, numbers: In
     counts, tally = numbers[:COUNTS], numbers[COUNTS:]
     for count in range(COUNTS):
         counts[count] = 0
-    i = _add_counts(old, np.int64(0), len(old), counts)
+    i = _add_counts(old, wide(0), len(old), counts)
     share = int(min(decay, MEMORY_TOKENS * ONE / max(counts[TOKENS], 1), 1.0) * 2.0**32)
     seed = 0
     if share < 1 << 32:
@@ -141,7 +155,7 @@ def _merge(old: Entries, new: Entries, decay: float, space: Entries, numbers: In
     earlier, fresh, both = space[:room], space[room : 2 * room], space[2 * room :]
     kept = len(old) - i
     for j in range(kept):
-        entry = np.int64(old[np.uint64(i + j)])
+        entry = wide(old[np.uint64(i + j)])
         earlier[j] = entry & ~WEIGHT_MASK | _faded(entry & WEIGHT_MASK, entry >> WEIGHT_BITS, share, seed)
     size = j = descents = last = 0
     while j < len(new):
@@ -163,7 +177,7 @@ def _merge(old: Entries, new: Entries, decay: float, space: Entries, numbers: In
     for entry in earlier[i:kept] if i < kept else fresh[j:size]:
         both[np.uint32(at)] = entry
         at += entry & WEIGHT_MASK > 0
-    return pack(counts, both, at, space, np.int64(0), tally)
+    return pack(counts, both, at, space, wide(0), tally)
 
 
 def merge(bag: bytes, posts: Sequence[bytes], decay: float = 1.0) -> bytes:

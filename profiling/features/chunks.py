@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from agewatch.profiling.compiled import compiled, prefetch
+from agewatch.profiling.compiled import compiled, prefetch, wide
 from agewatch.profiling.features.bags import Entries, Integers
 from agewatch.profiling.features.table import Table
 from agewatch.profiling.text.letters import revealed
@@ -32,7 +32,7 @@ def _expand(chunks: Integers, ends: Integers, offsets: Entries, pool: Entries, t
             prefetch(offsets, chunks[min(i + 2 * _AHEAD, len(chunks) - 1)])
             prefetch(pool, offsets[chunks[min(i + _AHEAD, len(chunks) - 1)]])
             start = offsets[np.uint32(chunks[i])]
-            count = np.int64(offsets[np.uint32(chunks[i] + 1)]) - np.int64(start)
+            count = wide(offsets[np.uint32(chunks[i] + 1)]) - wide(start)
             # Copying two whatever the count spares a branch that no processor predicts.
             tokens[np.uint32(size)], tokens[np.uint32(size + 1)] = pool[start], pool[np.uint32(start + 1)]
             extra = 2

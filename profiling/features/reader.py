@@ -104,7 +104,7 @@ class Reader:
                     if may_state or may_ask:
                         text, today = _own(texts[at]), _day(None if times is None else times[at])
                         said = self._said(text, posts.langs[at])
-                        stated = stated_age(*said, today, text=text) if may_state else None
+                        stated = stated_age(*said, today, text=text, pairs=pairs) if may_state else None
                         if (asked := cues(*said) if may_ask else ()) or stated:
                             posts.remarks[at] = Remark(stated, asked)
         return posts
@@ -142,7 +142,7 @@ class Reader:
         authors.bags.extend(bagged(*run, sizes.cumsum()))
         for at in (gates & gate().ages).nonzero()[0].tolist():
             text = encoded[at].decode("utf-8", "surrogatepass")
-            if stated := stated_age(*self._said(text, LANGUAGES[run.langs[at]]), None, text=text):
+            if stated := stated_age(*self._said(text, LANGUAGES[run.langs[at]]), None, text=text, pairs=int(gates[at])):
                 authors.stated.setdefault(int(owners[at]), []).append(stated)
 
     def _scan(self, encoded: list[bytes], langs: Integers) -> _Run:

@@ -5,7 +5,7 @@ import secrets
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled, prefetch
+from agewatch.profiling.compiled import compiled, prefetch, wide
 from agewatch.profiling.features.bags import Entries, Integers
 
 Bytes = NDArray[np.uint8]
@@ -21,7 +21,7 @@ def _split(text: Bytes, breaks: Bytes, end: int, salt: int, keys: Integers, stop
     """Gives each string a hash and the place where it stops, and each group the number of strings up to its end."""
     strings = groups = inside = key = 0
     for at in range(len(text)):
-        byte = np.int64(text[at])
+        byte = wide(text[at])
         keys[np.uint32(strings)], stops[np.uint32(strings)] = key, at
         letter = 1 - breaks[np.uint8(byte)]
         strings += inside > letter
@@ -57,10 +57,10 @@ def _number(
         while slots[slot] and (slots[slot] ^ tag) >> _NUMBER_BITS:
             slot = (slot + 1) & mask
         if not slots[slot]:
-            start = stop = np.int64(stops[i])
+            start = stop = wide(stops[i])
             while start and not breaks[text[start - 1]]:
                 start -= 1
-            to = np.int64(offsets[size]) - start
+            to = wide(offsets[size]) - start
             for at in range(start, stop):
                 held[to + at] = text[at]
             held[to + stop] = _SPACE
@@ -74,7 +74,7 @@ def _number(
 def _gather(numbers: Integers, held: Bytes, offsets: Entries, out: Bytes) -> None:
     size = 0
     for number in numbers:
-        for at in range(np.int64(offsets[number]), np.int64(offsets[number + 1])):
+        for at in range(wide(offsets[number]), wide(offsets[number + 1])):
             out[size] = held[at]
             size += 1
 

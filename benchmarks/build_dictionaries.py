@@ -160,9 +160,17 @@ def borrowed(zipf: Mapping[str, float], least: float, discount: float) -> dict[s
     return {word: value - discount for word, value in zipf.items() if value > least}
 
 
+def chat_frequencies(lang: str, zipf: Mapping[str, float]) -> dict[str, float]:
+    """Chat spellings are far commoner in posts than in the text behind the frequencies."""
+    unpunctuated = {short.replace("'", ""): zipf.get(short, 0) for short in contractions(lang)}
+    return highest(unpunctuated, {form: max(zipf.get(form, 0) + 1, 4) for form in slang(lang)})
+
+
 def write_languages(known: Mapping[str, Mapping[str, float]], foreign: Mapping[str, float]) -> None:
-    # Chat spellings are far commoner in posts than in the text behind the frequencies.
-    tables = [{**known[lang], **{form: max(known[lang].get(form, 0) + 1, 4) for form in slang(lang)}} for lang in known]
+    chat = {lang: chat_frequencies(lang, zipf) for lang, zipf in known.items()}
+    tables = [highest(known[lang], chat[lang]) for lang in known]
+    # A chat form that is a word elsewhere (im, ik, mi) is no sign of that language.
+    foreign = {**foreign, **{form: min(foreign.get(form, 0), zipf) for form, zipf in highest(*chat.values()).items()}}
     words = {word for table in tables for word, zipf in table.items() if zipf >= 2.7}
     words |= {word for word, zipf in foreign.items() if zipf >= 4.2}
     groups: dict[str, list[str]] = defaultdict(list)

@@ -16,7 +16,7 @@ OTHER = "other"
 OUTCOMES = (*LANGUAGES, OTHER)
 FULL_EVIDENCE = 10
 # A post judged "other" is never read, so that verdict needs a lead over the best known language.
-OTHER_LEAD = 3
+OTHER_LEAD = 5
 
 _NO_EVIDENCE = (0,) * len(OUTCOMES)
 _FOREIGN = (0,) * len(LANGUAGES) + (FULL_EVIDENCE,)

@@ -20,7 +20,17 @@ def test_tags(outcome, tags):
     ("outcome", "texts"),
     [
         ("es", ["tngo 12 añitos", "ola k ase", "jajaja", "holaaaa wapa", "me encanta el new look de mi hermana"]),
-        ("en", ["im in 7th grade", "u ok bro", "lol", "we had tacos al pastor with my abuela"]),
+        (
+            "en",
+            [
+                "im in 7th grade",
+                "im 11 ik im young",
+                "iam 13",
+                "u ok bro",
+                "lol",
+                "we had tacos al pastor with my abuela",
+            ],
+        ),
         ("other", ["eu não sei o que fazer hoje", "avui vaig amb els amics", "ich bin zwölf Jahre alt", "привет всем"]),
     ],
 )
@@ -30,3 +40,7 @@ def test_detection(outcome, texts):
 
 def test_a_post_without_words_is_not_foreign():
     assert detect("😂 @ana http://example.org/le/monde") != "other"
+
+
+def test_chat_forms_that_are_words_elsewhere_are_not_foreign():
+    assert detect("im 12 y/o") != "other"

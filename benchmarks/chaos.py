@@ -20,7 +20,7 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -50,6 +50,7 @@ class Outcome:
     users: int
     alerts: int
     faults: int
+    failed_commits: int
     problems: list[str]
 
 
@@ -70,11 +71,12 @@ class Faults:
         self._victim = self.workers[0]
 
     def inject(self, fault: str) -> None:
-        self._victim = self._rng.choice(self.workers)
+        at_work = [worker for worker in self.workers if "ready with" in worker.log]
+        self._victim = self._rng.choice(at_work or self.workers)
         getattr(self, fault)()
 
-    def tend(self, *, finally_: bool = False) -> None:
-        for entry in [each for each in self._cures if finally_ or each[0] <= time.monotonic()]:
+    def tend(self, *, at_once: bool = False) -> None:
+        for entry in [each for each in self._cures if at_once or each[0] <= time.monotonic()]:
             self._cures.remove(entry)
             entry[1]()
         for worker in self.workers:
@@ -148,7 +150,7 @@ def run(cluster: broker.Cluster, folder: Path, seed: int, rounds: int, model: Pa
             read = until(lambda before=read: (now := step()) > before and now, pause=0)  # type: ignore[misc]
             if fault:
                 faults.inject(fault)
-        faults.tend(finally_=True)
+        faults.tend(at_once=True)
         cluster.start()
 
         until(lambda: faults.tend() or deployment.is_drained(), 2 * PATIENCE_SECONDS, pause=0.5)
@@ -168,6 +170,7 @@ def run(cluster: broker.Cluster, folder: Path, seed: int, rounds: int, model: Pa
     posts = Counter(event["user_id"] for event in sent if event["type"] == "post")
     counted = counted_posts(heir.state, posts)
     places = {(letter["partition"], letter["offset"]) for letter in (json.loads(each.value) for each in letters)}
+    logs = "".join(log.read_text() for log in folder.glob("*.log"))
     faulty = {
         "users with a wrong post count": sum(counted[user] != posts[user] for user in posts),
         "alert ids seen twice": len(alerts) - len({alert["id"] for alert in alerts}),
@@ -175,9 +178,10 @@ def run(cluster: broker.Cluster, folder: Path, seed: int, rounds: int, model: Pa
         "dead letters repeated": len(letters) - len(places),
         "dead letters lost": len(sent) // EVENTS_A_STEP - len(places),
         "cases of replay missing": len(cases(replayed(sent, model)) - cases(alerts)) if model else 0,
-        "workers that crashed": sum("Traceback" in log.read_text() for log in folder.glob("*.log")),
+        "crashes": logs.count("Traceback"),
     }
-    return Outcome(len(sent), len(posts), len(alerts), len(plan), [f"{n} {what}" for what, n in faulty.items() if n])
+    problems = [f"{n} {what}" for what, n in faulty.items() if n]
+    return Outcome(len(sent), len(posts), len(alerts), len(plan), logs.count("back to the last commit"), problems)
 
 
 def replayed(events: list[dict[str, Any]], model: Path) -> list[dict[str, Any]]:
@@ -199,12 +203,12 @@ def main() -> None:
     arguments = parser.parse_args()
     failed = False
     with broker.running(nodes=3) as cluster:
-        print("| Seed | Seconds | Faults | Events | Users | Alerts | Problems |\n|---|---|---|---|---|---|---|")
+        print("| Seed | Seconds | Events | Users | Alerts | Faults | Failed commits | Problems |\n" + "|---" * 8 + "|")
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):
             folder, began = Path(tempfile.mkdtemp(prefix="agewatch-chaos-")), time.monotonic()
             outcome = run(cluster, folder, seed, arguments.rounds, arguments.model)
             verdict = f"{', '.join(outcome.problems)}; see {folder}" if outcome.problems else "none"
-            sizes = (round(time.monotonic() - began), outcome.faults, outcome.events, outcome.users, outcome.alerts)
+            sizes = (round(time.monotonic() - began), *astuple(outcome)[:-1])
             print(f"| {seed} | {' | '.join(f'{size:,}' for size in sizes)} | {verdict} |", flush=True)
             failed |= bool(outcome.problems)
             if not outcome.problems:

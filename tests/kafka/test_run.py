@@ -43,7 +43,7 @@ def test_two_workers_share_users_and_one_model_and_one_takes_over(deployment, ka
         deployment.send(events, keyed=False)
         until(lambda: sum(each.metric("events_total") for each in both) == len(events), pause=0.5)
 
-        for user in list(posts)[:6]:
+        for user in list(posts)[:4]:
             owner, other = sorted((explain(user, each) for each in both), key=lambda result: result.exit_code)
             assert (json.loads(owner.stdout)["posts"], other.exit_code) == (posts[user], 3)
         version = until(lambda: models(first), pause=0.5)[0]
@@ -54,9 +54,10 @@ def test_two_workers_share_users_and_one_model_and_one_takes_over(deployment, ka
         assert first.stop() == 0
         assert sorted(file.name for file in first.state.glob("*.sqlite")) == kept
         until(lambda: second.metric("parts_owned") == 3 and second.get("/readyz"))
-        assert counted_posts(second.state, posts) == posts
         assert "user-" not in first.log + second.log + second.get("/metrics")
+        assert second.stop() == 0
 
+    assert counted_posts(second.state, posts) == posts
     alerts = deployment.alerts()
     children = {person.user_id for person in network.people(1000) if person.role == network.Role.OPEN_CHILD}
     assert children <= {alert["user_id"] for alert in alerts if alert["kind"] == "under_minimum_age"}

@@ -10,19 +10,19 @@ import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from kafka import TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
-from agewatch.daemon import explanation
+from agewatch.daemon.engine.authors.roster import Roster
+from agewatch.daemon.engine.messages import shard_of, user_key
 from agewatch.daemon.kafka import clients, topics
 from agewatch.daemon.kafka.outbox import Outbox, by_key
 from agewatch.daemon.settings import Settings
 from agewatch.daemon.store import StateFolder
-from agewatch.profiling.errors import AgewatchError
 from tests.kafka.broker import spawn
 
 PATIENCE_SECONDS = 180  # only a failure waits this long
@@ -39,12 +39,11 @@ def until(condition: Callable[[], Result | None], seconds: float = PATIENCE_SECO
 
 
 def counted_posts(state: Path, users: Iterable[str]) -> dict[str, int]:
-    """What `explain` says of each user; 0 for one that it does not know."""
-    counts = dict.fromkeys(users, 0)
-    for user in counts:
-        with closing(StateFolder.inspect(state)) as folder, suppress(AgewatchError):
-            counts[user] = explanation.explain(folder, user, Settings())["posts"]
-    return counts
+    """Each user's posts in the folder of a lone worker that stopped cleanly; 0 for one that it does not know."""
+    with closing(StateFolder.inspect(state)) as folder:
+        shards = [Roster(folder.open(part), journalled=False) for part in range(folder.shards)]
+        keys = {user: user_key(user) for user in users}
+        return {user: shards[shard_of(key, folder.shards)].load(key).author.posts for user, key in keys.items()}
 
 
 class WorkerProcess:

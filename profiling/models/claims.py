@@ -11,21 +11,23 @@ from agewatch.profiling.models.records import Claim
 
 SOURCES = ("stated", "bio", "signal")
 
-# How much likelier a claim is from someone of that age than from anyone else.
-_TRUTH, _SIGNAL_TRUTH = 100.0, 60.0
+# How much likelier a claim is from someone of that class than from anyone else. Adults seldom say their age.
+_TRUTH = np.array([100.0] * ADULT + [40.0])
+_SIGNAL_TRUST = 0.7  # against a statement
 _DOUBTFUL = 0.1  # the share of that which is left for a claim that is often a joke or a boast
 _YOUNGEST_WRITER, _CLEARLY_ADULT = 9, 20
 _SIGNAL_ERROR = 0.15  # of the estimated age, as a standard deviation
 # Whoever jokes once jokes again: k claims that agree count as k ** _REPETITION.
 _REPETITION = 0.7
 _CERTAIN = 50.0  # a log likelihood, which keeps products finite
-_FALSE_AGE = 0.015  # the least chance, for someone who claims an age, that it is true and their declared one false
+_LONE_CLAIM = 1.5  # the least odds that a clear claim is true and the declared age false, with nothing else to go on
 
 
 def _assumed() -> NDArray[np.float64]:
-    table = np.full((UNDECLARED + 1, CLASSES), _FALSE_AGE)
-    np.fill_diagonal(table, 1 - _FALSE_AGE * (CLASSES - 1))
-    table[UNDECLARED] = [_FALSE_AGE, _FALSE_AGE, 0.03, 0.03, 0.03, 0.03, 0.85]
+    table = np.tile(_LONE_CLAIM / _TRUTH, (UNDECLARED + 1, 1))
+    table[UNDECLARED, 2:] *= 2
+    for declared, row in enumerate(table):
+        row[min(declared, ADULT)] += 1 - row.sum()
     return table
 
 
@@ -52,7 +54,7 @@ def weighed(claims: Sequence[Claim]) -> tuple[NDArray[np.float64], NDArray[np.fl
     for claim in claims:
         source = SOURCES.index(claim.kind) if claim.kind in SOURCES else 0
         shares = np.array(_estimated(claim) if claim.kind == "signal" else _said(claim))
-        logs[source] += claim.weight * np.log1p(shares * (_SIGNAL_TRUTH if claim.kind == "signal" else _TRUTH))
+        logs[source] += claim.weight * np.log1p(shares * _TRUTH * (_SIGNAL_TRUST if claim.kind == "signal" else 1))
         support[source] += claim.weight * shares
     return np.minimum(logs * np.maximum(support, 1) ** (_REPETITION - 1), _CERTAIN), support
 

@@ -13,8 +13,10 @@ Floats = NDArray[np.float64]
 
 PARTS = ("base", "declared", "style", *claims.SOURCES, "intercept")
 STYLE = PARTS.index("style")
-# Bayes' rule as it stands, for each minimum age: the second level's weights until labels come.
+# The second level's weights for each minimum age until labels come: Bayes' rule, with style discounted. Slopes learnt
+# from declared ages run high, because some of the model's own errors are explained away as lies.
 FIXED = np.tile([1.0] * (len(PARTS) - 1) + [0.0], (len(MINIMUM_AGES), 1))
+FIXED[:, STYLE] = [0.9] * (len(MINIMUM_AGES) - 1) + [0.85]
 
 
 def log_odds(subjects: Sequence[Subject], priors: Floats, style: Floats | None) -> Floats:

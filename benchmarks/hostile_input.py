@@ -67,9 +67,7 @@ def replay(name: str, lines: Iterable[bytes], folder: Path) -> bytes:
         raise SystemExit(f"{name} failed:\n{(work / 'log').read_text()[-3000:]}")
     disk = sum(file.stat().st_size for file in (work / "state").iterdir())
     rate = count / (usage.ru_utime + usage.ru_stime)
-    print(
-        f"{name}: {count:,} lines, {rate:,.0f} a CPU-second, {usage.ru_maxrss / 1024:.0f} MB, {disk / 1e6:.1f} MB stored"
-    )
+    print(f"{name}: {count:,} lines, {rate:,.0f} a CPU-s, {usage.ru_maxrss / 1024:.0f} MB, {disk / 1e6:.1f} MB stored")
     return (work / "alerts").read_bytes()
 
 

@@ -10,6 +10,7 @@ from agewatch.daemon.engine.authors.evidence import Author
 from agewatch.daemon.engine.authors.roster import Entry
 from agewatch.daemon.engine.context import Context
 from agewatch.daemon.engine.messages import Grade, Report, Sighting, ToDesk
+from agewatch.profiling.models.change import follow, readings
 from agewatch.profiling.models.records import Assessment, Subject
 
 
@@ -20,6 +21,7 @@ class Look(Struct, frozen=True, gc=False):
     minimum_age: int
     grade: bool  # score the user's first label
     sight: bool  # answer a `Watch`
+    block: bytes  # at a scoring point, the posts since the last, for the change detector
 
 
 class Looks:
@@ -29,9 +31,18 @@ class Looks:
         self._looks: list[Look] = []
         self._subjects: list[Subject] = []
 
-    def add(self, entry: Entry, subject: Subject, time: float, *, grade: bool = False, sight: bool = False) -> None:
+    def add(
+        self,
+        entry: Entry,
+        subject: Subject,
+        time: float,
+        *,
+        grade: bool = False,
+        sight: bool = False,
+        block: bytes = b"",
+    ) -> None:
         minimum = policy.minimum_age(entry.author, self._context.settings)
-        self._looks.append(Look(entry, entry.author.view(), time, minimum, grade, sight))
+        self._looks.append(Look(entry, entry.author.view(), time, minimum, grade, sight, block))
         self._subjects.append(subject)
 
     def settle(self) -> None:
@@ -41,8 +52,15 @@ class Looks:
         self._looks, self._subjects = [], []
         assessments = context.model.assess(subjects, [look.minimum_age for look in looks])
         context.note(assessments)
+        points = [at for at, look in enumerate(looks) if look.block]
+        read = iter(readings(context.model, [subjects[at].key for at in points], [looks[at].block for at in points]))
         for look, assessment in zip(looks, assessments, strict=True):
             author = look.entry.author
+            if look.block:
+                author.detector, change = follow(author.detector, next(read))
+                if change:
+                    author.change = look.time, change
+            look.author.change = author.change
             if (
                 author.flagged
                 or author.watched

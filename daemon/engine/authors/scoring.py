@@ -45,11 +45,14 @@ class Scoring:
         if post.statement:
             author.add_statement(post.statement)
 
-    def fold(self, entry: Entry) -> None:
-        """Moves the pending posts into the bag."""
+    def fold(self, entry: Entry) -> bytes:
+        """Moves the pending posts into the bag, and returns them as one."""
         author = entry.author
+        block = bags.merge(b"", author.pending)
+        author.pending = [block]
         entry.bag, entry.bag_changed = self._with_pending(entry), True
         author.pending, author.bag_time = [], author.last_post
+        return block
 
     def _with_pending(self, entry: Entry) -> bytes:
         author, bag = entry.author, self._roster.bag(entry)

@@ -24,13 +24,11 @@ from agewatch.daemon.engine.messages import (
     ToDesk,
     UserEvent,
     Watch,
-    fold_draw,
     reservoir_draw,
     review_draw,
 )
 from agewatch.daemon.store import DESK, Store
 from agewatch.profiling.features import bags
-from agewatch.profiling.models.change import watch
 
 CHUNK = 2000  # messages between two trims of the cache
 
@@ -109,7 +107,7 @@ class Shard:
         author = entry.author
         author.posts += 1
         self.roster.posted(entry, post, record)
-        due = author.watched and author.posts == 1
+        due, block = author.watched and author.posts == 1, b""
         if post.to and author.add_contact(post.to, post):
             due |= bool(post.cues or author.statements or author.signals or author.labels or author.bio)
         if not post.bag:
@@ -119,26 +117,23 @@ class Shard:
         else:
             folded = author.bag_time
             self.scoring.add(entry, post)
-            if point := scoring.is_scoring_point(author.judged):
-                self._scoring_point(entry)
-            due |= point or post.statement is not None
+            if scoring.is_scoring_point(author.judged):
+                due, block = True, self._scoring_point(entry)
+            due |= post.statement is not None
             if author.labels and (due or author.judged < scoring.STEADY_FROM or author.bag_time != folded):
                 self._relabelled.setdefault(entry.key, False)
         if due:
-            self._look(entry, author.last_seen)
+            self._look(entry, author.last_seen, block=block)
 
-    def _scoring_point(self, entry: Entry) -> None:
+    def _scoring_point(self, entry: Entry) -> bytes:
+        """Returns the posts since the last one, as one bag."""
         author, context = entry.author, self._context
-        author.detector, change = watch(
-            context.model, fold_draw(entry.key), author.detector, self.roster.bag(entry), author.pending
-        )
-        if change:
-            author.change = author.last_post, change
-        self.scoring.fold(entry)
+        block = self.scoring.fold(entry)
         if author.judged == scoring.FIRST_LESSON and review_draw(entry.key) < context.settings.sample_rate:
             author.sampling_rate = context.settings.sample_rate
         if scoring.is_lesson_due(author):
             self._teach(entry)
+        return block
 
     def _teach(self, entry: Entry) -> None:
         """Gives the ledger the user's evidence, if they belong to the uniform sample."""
@@ -148,8 +143,8 @@ class Shard:
             entry.author.taught_at = entry.author.judged
             self._send(entry, Lesson(entry.key, "declared", self.scoring.sample(entry)))
 
-    def _look(self, entry: Entry, time: float, *, grade: bool = False, sight: bool = False) -> None:
-        self._looks.add(entry, self.scoring.subject(entry, time), time, grade=grade, sight=sight)
+    def _look(self, entry: Entry, time: float, *, grade: bool = False, sight: bool = False, block: bytes = b"") -> None:
+        self._looks.add(entry, self.scoring.subject(entry, time), time, grade=grade, sight=sight, block=block)
 
     def _other(self, message: Profile | Label | Retract | Signal | Erase | Watch | Forget) -> None:
         if isinstance(message, Erase):

@@ -18,7 +18,7 @@ from benchmarks.speed.inputs import Event, Inputs, Stream
 from benchmarks.speed.timing import AGEWATCH, PEERS, Cost, Process, show, show_rate, show_ratio, whole
 from tests.kafka.broker import available, free_ports
 
-LATENCY_SECONDS = 20
+LATENCY_SECONDS, SETTLING_SECONDS = 20, 5  # a new worker first loads its dictionaries, which is not timed
 PROBES_A_SECOND = 20
 PROBE: list[Event] = [
     {"type": "profile", "declared_age": 16},
@@ -97,7 +97,7 @@ def _workers(inputs: Inputs, kafka: KafkaSettings, count: int, options: tuple[ob
 
 def _latency(inputs: Inputs, bootstrap: str, rate: float) -> None:
     """Among other posts at `rate` a second, new users who declare 16 say that they are 12."""
-    kafka, probes = _new_topics(bootstrap), LATENCY_SECONDS * PROBES_A_SECOND
+    kafka, probes = _new_topics(bootstrap), (SETTLING_SECONDS + LATENCY_SECONDS) * PROBES_A_SECOND
     each = round(rate / PROBES_A_SECOND)
     events = inputs.posts(10_000, each * probes)
     load = [(event["user_id"].encode(), json.dumps(event).encode()) for event in events]
@@ -122,12 +122,13 @@ def _latency(inputs: Inputs, bootstrap: str, rate: float) -> None:
         finally:
             over.set()
         worker.stop()
-    cuts = statistics.quantiles([arrived[user] - at for user, at in sent.items()], n=100)
+    delays = [arrived[user] - at for user, at in sent.items()][SETTLING_SECONDS * PROBES_A_SECOND :]
+    cuts = statistics.quantiles(delays, n=100)
     show(f"post to committed alert, {reached:,.0f} posts a s (half: {rate:,.0f})", f"median {cuts[49]:.2f} s")
     verdicts = (
         f"{kind} {bar} s: {'met' if cuts[98] <= bar else 'MISSED'}" for kind, bar in (("must", 2), ("goal", 0.5))
     )
-    show(f"=> 99th percentile of {probes} alerts", f"{cuts[98]:.2f} s  {'; '.join(verdicts)}")
+    show(f"=> 99th percentile of {len(delays)} alerts", f"{cuts[98]:.2f} s  {'; '.join(verdicts)}")
 
 
 def _arrivals(kafka: KafkaSettings, probes: int, over: threading.Event) -> dict[bytes, float]:

@@ -81,9 +81,10 @@ def text(inputs: Inputs) -> None:
         "10 never-repeated words": (noise, "en", BATCH),
     }
     peer = PEERS["fastText"](inputs.peers / "fastText")
+    peer.scores(english)
     for name, (texts, lang, batch) in shapes.items():
         reader = Reader()
-        reader.read(["I'm 12, lol xyzzy", "tngo 12 años xyzzy"], [None, None])  # loads the dictionaries
+        reader.read(["I'm 12 todaaay", "tngo 12 años, k wenooo"], [None, None])  # loads the dictionaries
         seconds = [cpu_seconds(_read, reader, texts, lang, batch) for _ in range(2)] + [cpu_seconds(peer.scores, texts)]
         show(f"{name}, {len(texts):,}", " / ".join(f"{spent / len(texts) * 1e6:.1f}" for spent in seconds))
 
@@ -91,4 +92,4 @@ def text(inputs: Inputs) -> None:
 def _read(reader: Reader, texts: list[str], lang: str | None, batch: int) -> None:
     for at in range(0, len(texts), batch):
         part = texts[at : at + batch]
-        reader.read(part, [lang] * len(part))
+        reader.read(part, [lang] * len(part), addressed=[None] * len(part))

@@ -3,8 +3,6 @@
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
-from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -16,14 +14,13 @@ from numpy.typing import NDArray
 from agewatch.profiling.features.bagging import bagged, survey
 from agewatch.profiling.features.bags import Entries, Integers
 from agewatch.profiling.features.chunks import END_OF_POST
+from agewatch.profiling.features.remarks import CloseReader
 from agewatch.profiling.features.vocabulary import SKIPPED, Vocabulary
-from agewatch.profiling.text.cues import cues
 from agewatch.profiling.text.language import LANGUAGES, OUTCOMES, decide, detect, given
 from agewatch.profiling.text.normaliser import Normaliser
 from agewatch.profiling.text.quotes import own_words
-from agewatch.profiling.text.stated_age import StatedAge, stated_age
+from agewatch.profiling.text.stated_age import StatedAge
 from agewatch.profiling.text.stated_age_gate import gate
-from agewatch.profiling.text.tokens import Kind, Token, tokenize
 
 # Both are far more than a bag can hold, and bound the time that one record can take.
 MAX_POST_CHARACTERS = 1 << 15  # a longer post is read at its start and at its end
@@ -77,7 +74,7 @@ class Reader:
         self._normaliser = Normaliser(lexicons)
         self._vocabulary: Vocabulary | None = None
         self._lock = threading.Lock()
-        self._standard = lru_cache(maxsize=1 << 15)(self._standardise)
+        self._close = CloseReader(self._normaliser, self._gates)
 
     def read(
         self,
@@ -99,14 +96,15 @@ class Reader:
                 posts.bags.extend(bagged(*run, np.arange(1, stop - start + 1)))
                 posts.fingerprints.extend(fingerprints.tolist())
                 for at, pairs in zip((gates.nonzero()[0] + start).tolist(), gates[gates != 0].tolist(), strict=True):
-                    may_state = pairs & gate().ages
-                    may_ask = pairs & gate().cues and (addressed is None or addressed[at])
-                    if may_state or may_ask:
-                        text, today = _own(texts[at]), _day(None if times is None else times[at])
-                        said = self._said(text, posts.langs[at])
-                        stated = stated_age(*said, today, text=text, pairs=pairs) if may_state else None
-                        if (asked := cues(*said) if may_ask else ()) or stated:
-                            posts.remarks[at] = Remark(stated, asked)
+                    stated: StatedAge | None = None
+                    cues: tuple[str, ...] = ()
+                    if pairs & gate().ages:
+                        time = None if times is None else times[at]
+                        stated = self._close.stated(_own(texts[at]), posts.langs[at], time, pairs)
+                    if pairs & gate().cues and (addressed is None or addressed[at]):
+                        cues = self._close.cues(_own(texts[at]), posts.langs[at])
+                    if stated or cues:
+                        posts.remarks[at] = Remark(stated, cues)
         return posts
 
     def authors(self, texts: Sequence[Sequence[str]], langs: Sequence[str | None]) -> Authors:
@@ -128,7 +126,7 @@ class Reader:
         """The age that a profile's text gives."""
         text = _own(text)
         lang = likeliest if (likeliest := detect(text)) in LANGUAGES else LANGUAGES[0]
-        return stated_age(*self._said(text, lang), _day(time), bio=True, text=text)
+        return self._close.stated(text, lang, time, None)
 
     def _pool(self, held: list[list[bytes]], tagged: Integers, authors: Authors) -> None:
         sizes = np.array([len(own) for own in held])
@@ -142,7 +140,7 @@ class Reader:
         authors.bags.extend(bagged(*run, sizes.cumsum()))
         for at in (gates & gate().ages).nonzero()[0].tolist():
             text = encoded[at].decode("utf-8", "surrogatepass")
-            if stated := stated_age(*self._said(text, LANGUAGES[run.langs[at]]), None, text=text, pairs=int(gates[at])):
+            if stated := self._close.stated(text, LANGUAGES[run.langs[at]], None, int(gates[at])):
                 authors.stated.setdefault(int(owners[at]), []).append(stated)
 
     def _scan(self, encoded: list[bytes], langs: Integers) -> _Run:
@@ -165,12 +163,10 @@ class Reader:
         self._vocabulary = vocabulary
         return _Run(vocabulary, tokens, ends, langs, votes)
 
-    def _said(self, text: str, lang: str) -> tuple[list[Token], list[str], str]:
-        tokens = tokenize(text)
-        return tokens, [self._standard(token.text, token.kind, lang) for token in tokens], lang
-
-    def _standardise(self, text: str, kind: Kind, lang: str) -> str:
-        return self._normaliser.word(Token(text, 0, len(text), kind), lang)
+    def _gates(self, texts: list[str], lang: str) -> list[int]:
+        run = self._scan([text.encode("utf-8", "surrogatepass") for text in texts], _places([lang] * len(texts)))
+        gates: list[int] = survey(*run[:4])[1].tolist()
+        return gates
 
 
 def _own(text: str) -> str:
@@ -207,7 +203,3 @@ def _runs(sizes: list[int]) -> Iterator[tuple[int, int]]:
         stop = min(len(sizes), int(totals.searchsorted(_RUN_BYTES + (totals[start - 1] if start else 0))) + 1)
         yield start, stop
         start = stop
-
-
-def _day(time: float | None) -> date | None:
-    return None if time is None else datetime.fromtimestamp(time, UTC).date()

@@ -131,6 +131,13 @@ def test_remarks(reader):
     assert reader.bio("12 | madrid", NOW) == StatedAge("age", 12, 12)
 
 
+@pytest.mark.parametrize("before", range(400, 420, 3))
+def test_an_age_is_found_anywhere_in_a_long_post_unless_quoted(reader, before):
+    start, end = "word " * before, " and so on" * 100
+    texts = [f"{start}. I am 12 years old.{end}", f'She said "{start}. I am 12 years old.{end}"']
+    assert reader.read(texts, ["en", "en"]).remarks.keys() == {0}
+
+
 def test_a_huge_post_has_a_bounded_bag_and_both_its_ends_are_read(reader):
     found = reader.read([" ".join(map(str, range(1000, 160_000))) + ". I am 12 years old"], ["en"])
     assert len(found.bags[0]) <= 4 * (bags.MAX_TERMS + bags.RESERVED)

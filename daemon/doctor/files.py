@@ -44,7 +44,7 @@ def check_model(path: Path | None) -> Iterator[Check]:
         from agewatch.profiling import Model
 
         model = Model.load(path)
-        if model.for_daemon:
+        if isinstance(model, Model) and model.for_daemon:
             yield Check("ok", "model", f"version {model.version}")
         else:
             yield Check("fail", "model", "it is for offline use; train one on ages in years, with no other option")

@@ -20,7 +20,7 @@ BIN = Path(sys.executable).parent
 AGEWATCH = [sys.executable, "-m", "agewatch.daemon"]
 KEY = b"a signing key that is only for tests"
 SECRET = "whsec_" + base64.b64encode(KEY).decode()
-PATIENCE = 300
+PATIENCE = 240
 
 
 def alert(id="a1", user_id="u1", **changes):

@@ -28,6 +28,7 @@ lint: $(VENV)/.dev  ## Check style and types
 	$(BIN)/ruff format --check .
 	@mkdir -p .cache/typed/agewatch && ln -sf $(addprefix ../../../,daemon profiling resources) .cache/typed/agewatch
 	MYPYPATH=.cache/typed $(BIN)/mypy -p agewatch -p benchmarks
+	MYPYPATH=.cache/typed $(BIN)/mypy docs/generate.py deploy/receiver.py
 
 format: $(VENV)/.dev  ## Format the code
 	$(BIN)/ruff check --fix-only .

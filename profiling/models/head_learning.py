@@ -13,11 +13,12 @@ from agewatch.profiling.models.heads import FOLDS, FREQUENCY, HEADS, RARITY, Hea
 from agewatch.profiling.models.hinge import Hinge, Rows, margins
 
 _LEAST_AUTHORS = 3  # who must use a term; rarer ones could only identify a person
-_PAIR_WEIGHT = 0.7
+_LEAST_SHARE = 1 / 2000  # of the authors, likewise: rarer terms cost time and add nothing
+_PAIR_WEIGHTS = (100, 2000), (0.4, 0.7)  # by the number of authors: pairs take many to learn
 _RARITY_UNITS = 11  # to a nat, in the table's one byte
-_PASSES = 5
+_PASSES = 4
 _LEAST_STEPS = 20_000  # a small corpus gets more passes
-_MOST_PASSES = 40
+_MOST_PASSES = 20
 _INTERCEPT_STEP = 0.02
 _SMOOTHING = 1.0
 _USED = FOLDS * HEADS
@@ -32,10 +33,11 @@ class Matrix:
         users = np.zeros(TERMS, np.int32)
         for entries, _ in _chunks(bags):
             _count(entries, users)
-        rarity = (np.log(max(len(bags), 1) / np.maximum(users, 1, dtype=np.float32)) + 1) * (users >= _LEAST_AUTHORS)
+        least = max(_LEAST_AUTHORS, len(bags) * _LEAST_SHARE)
+        rarity = (np.log(max(len(bags), 1) / np.maximum(users, 1, dtype=np.float32)) + 1) * (users >= least)
         # Rare pairs collide, so a pair's term must stand out from what collisions alone would give it.
         pairs = users[PAIRS.start :]
-        rarity[PAIRS.start :] *= _PAIR_WEIGHT * (pairs >= _LEAST_AUTHORS + np.median(pairs))
+        rarity[PAIRS.start :] *= np.interp(len(bags), *_PAIR_WEIGHTS) * (pairs >= least + np.median(pairs))
         levels = np.minimum(np.rint(rarity * _RARITY_UNITS), 127).astype(np.int8)
         if base is not None:
             levels[base.terms] = base.table[0, :, RARITY]
@@ -53,7 +55,7 @@ class Matrix:
     def learn(self, bounds: NDArray[Any], folds: NDArray[np.int64]) -> tuple[Heads, NDArray[np.float32]]:
         """The heads, and each row's margins from those that never saw it.
 
-        `bounds[row]` is the lowest margin, the highest and the step, for each head.
+        `bounds[row]` is the lowest margin, the highest and the step, for each head. Fold -1 is left out of none.
         """
         lanes = np.zeros((len(bounds), 3, _LANES), np.float32)
         lanes[:, :, :_USED] = np.tile(bounds, FOLDS)

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from river import base
 
-from agewatch.profiling.compiled import compiled
+from agewatch.profiling.compiled import compiled, prefetch
+
+_AHEAD = np.uint64(32)  # cells: far enough for a weight to arrive from memory in time
 
 
 class Rows(NamedTuple):
@@ -138,11 +140,12 @@ def _aligned(height: int, heads: int) -> NDArray[np.float32]:
 
 @compiled
 def _margins(starts: Any, columns: Any, values: Any, weights: Any, found: Any, lanes: Any) -> None:
-    margin = np.empty(len(lanes), np.float32)
+    margin, last = np.empty(len(lanes), np.float32), np.uint64(starts[len(found)] - 1)
     for row in range(len(found)):
         for head in range(len(lanes)):
             margin[head] = weights[len(weights) - 1, head]
         for cell in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            prefetch(weights, columns[min(cell + _AHEAD, last)] * len(lanes))
             column, value = np.uint32(columns[cell]), values[cell]
             for head in range(len(lanes)):
                 margin[head] += weights[column, head] * value

@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 _BATCH = 256
 _GLIMPSES, _GLIMPSE_POSTS = 2000, (2, 4, 8, 12)
 _BAND_AGES = dict(zip(BANDS, [(0.0, 14.0), (14.0, 18.0), (18.0, 120.0)], strict=True))
-_GROUP_STEP = 1.0
-_USUAL_SLOPE, _SLOPE_SPREAD, _INTERCEPT_SPREAD = 3.0, 0.7, 1.0
+_GROUP_STEP = 0.7
+_USUAL_SLOPE, _SLOPE_SPREAD, _INTERCEPT_SPREAD = 3.0, 0.7, 0.3
 
 
 def train(authors: "Sequence[Author]", *, gender: bool = False, lexicons: Sequence[Path] = ()) -> Model:
@@ -95,12 +95,12 @@ def _groups(matrix: Matrix, names: tuple[str, ...], labels: list[str | None]) ->
     known, folds, width = classes >= 0, _folds(classes), -(-len(names) // HEADS) * HEADS
     member = classes[:, None] == np.arange(width)
     steps = _GROUP_STEP * known[:, None] * (np.arange(width) < len(names))
-    bounds = np.stack([np.where(member, 1, -np.inf), np.where(member, np.inf, -1), steps], axis=1)
-    learnt = [matrix.learn(bounds[:, :, start : start + HEADS], folds) for start in range(0, width, HEADS)]
-    margins = np.hstack([*(found for _, found in learnt), np.ones((len(labels), 1))])
-    return Groups(
-        tuple(heads.pooled for heads, _ in learnt), _softmax_slopes(margins[known], member[known, : len(names)])
-    )
+    # With a hinge on both sides of the target, even the clearest authors teach, which a small corpus needs.
+    bounds = np.stack([2 * member - 1, 2 * member - 1, steps], axis=1)
+    blocks = [bounds[:, :, start : start + HEADS] for start in range(0, width, HEADS)]
+    margins = np.hstack([*(matrix.learn(block, folds)[1] for block in blocks), np.ones((len(labels), 1))])
+    heads = tuple(matrix.learn(block, np.full_like(folds, -1))[0].pooled for block in blocks)
+    return Groups(heads, _softmax_slopes(margins[known], member[known, : len(names)]))
 
 
 def _softmax_slopes(margins: Floats, member: NDArray[np.bool_]) -> Floats:

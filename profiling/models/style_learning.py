@@ -14,7 +14,7 @@ from agewatch.profiling.models.records import Example
 from agewatch.profiling.models.style import MINOR, SENIORITY, YOUTH, Style
 
 _TRUST = {"verified": 3.0, "moderator": 2.0, "appeal": 2.0, None: 2.0}  # against 1 for a declared age
-_STEPS = (1.0, 0.5, 0.3)  # by head
+_STEPS = (1.2, 0.8, 0.4)  # by head
 _MOST_BALANCE = 3.0
 _TREES_A_FOLD, _ROWS_A_FOLD = 2, 1500
 _OLDEST = 70  # ages beyond this are mostly made up

@@ -73,16 +73,16 @@ def _fill(
     """Writes one bag for each group of posts, and turns `groups` from counts of posts into ends in `out`."""
     counts, tally = numbers[:COUNTS], numbers[COUNTS:]
     entries, ordered = space[: len(space) // 2], space[len(space) // 2 :]
-    at = first = 0
+    at = first = wide(0)
     for group in range(len(groups)):
-        size = 0
+        size = wide(0)
         for count in range(COUNTS):
             counts[count] = 0
         for post in range(first, groups[group]):
             start, end, lang = ends[post - 1] if post else 0, ends[post], langs[post]
             if lang == SKIPPED or start == end:
                 continue
-            last, before = _EDGE, 0
+            last, before = wide(_EDGE), 0
             for i in range(start, end):
                 row = rows[np.uint32(lang), tokens[np.uint32(i)]]
                 word, further, traits = wide(row.word), wide(row.more), row.traits

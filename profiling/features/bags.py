@@ -143,7 +143,7 @@ def _merge(old: Entries, new: Entries, decay: float, space: Entries, numbers: In
         counts[count] = 0
     i = _add_counts(old, wide(0), len(old), counts)
     share = int(min(decay, MEMORY_TOKENS * ONE / max(counts[TOKENS], 1), 1.0) * 2.0**32)
-    seed = 0
+    seed = wide(0)
     if share < 1 << 32:
         # Without a count of the decays, a bag that one decay left unchanged would stay so for ever.
         decays = counts[_DECAYS] + 1
@@ -157,7 +157,7 @@ def _merge(old: Entries, new: Entries, decay: float, space: Entries, numbers: In
     for j in range(kept):
         entry = wide(old[np.uint64(i + j)])
         earlier[j] = entry & ~WEIGHT_MASK | _faded(entry & WEIGHT_MASK, entry >> WEIGHT_BITS, share, seed)
-    size = j = descents = last = 0
+    size = j = descents = last = wide(0)
     while j < len(new):
         j = _add_counts(new, j, len(new), counts)
         while j < len(new) and new[np.uint32(j)] >> WEIGHT_BITS >= 2 * COUNTS:
@@ -168,7 +168,7 @@ def _merge(old: Entries, new: Entries, decay: float, space: Entries, numbers: In
     if descents:
         sort_terms(fresh, size, both, tally)
         fresh, both = both, fresh
-    i = j = at = 0
+    i = j = at = wide(0)
     while i < kept and j < size:  # without a branch, which would be mispredicted half the time
         first, second = earlier[np.uint32(i)], fresh[np.uint32(j)]
         both[np.uint32(at)] = entry = min(first, second)

@@ -11,6 +11,7 @@ from agewatch.profiling.features.traits import BIT, WordTraits, shapes, spelling
 from agewatch.profiling.text.dictionary import dictionary
 from agewatch.profiling.text.letters import plain
 from agewatch.profiling.text.normaliser import Normaliser, stopwords
+from agewatch.profiling.text.phrase_lines import folded
 from agewatch.profiling.text.stated_age_gate import CLOSES, gate, marks
 from agewatch.profiling.text.tokens import Kind, Token
 
@@ -18,7 +19,7 @@ MAX_WORDS = 4  # of one token's standard form
 # The speller is most of the cost of a new word. Spanish always needs it. In English, where it changes few words, it
 # sees only those that are stretched, in common use, or like a word with which people state their age.
 _RESPELT_SPARINGLY = frozenset({"en"})
-_COMMON = 2.5  # Zipf frequency
+_COMMON = 3.0  # Zipf frequency
 _BEGINNING = 5  # letters
 
 # These name other people or pages, so only their kind is kept.
@@ -57,7 +58,8 @@ class Analyser:
         for at in {*self._changeable(lowers, spelling.tolist()), *others}.difference(addresses):
             token = Token(texts[at], 0, len(texts[at]), kinds[at])
             standards[at] = self._normaliser.word(token, self._lang).strip() or lowers[at]
-        rows["marks"] = list(map(marks, typed, standards))
+        marked = _may_have_marks(lowers, standards)
+        rows["marks"][marked] = [marks(typed[at], standards[at]) for at in marked]
         rows["letters"] = list(map(len, typed))
         spelling |= np.array(list(map(self._traits.bits, lowers, standards)))
         spelling[others] = rows["letters"][others] = 0
@@ -85,3 +87,16 @@ class Analyser:
             or lower in listed
             or (bits & misspelt and (lower in self._common or lower[:_BEGINNING] in self._beginnings))
         ]
+
+
+def _may_have_marks(lowers: list[str], standards: list[str]) -> list[int]:
+    """The places of all but the plain, unchanged words that the gate has never heard of."""
+    known = gate().known
+    return [
+        at
+        for at, (lower, standard) in enumerate(zip(lowers, standards, strict=True))
+        if lower != standard
+        or not lower.isalpha()
+        or lower in known
+        or (not lower.isascii() and folded(lower) in known)
+    ]

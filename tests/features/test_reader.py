@@ -12,7 +12,7 @@ from agewatch.profiling.features.terms import PAIRS, SHAPES, TYPED, WORDS, term
 from agewatch.profiling.text.language import detect
 from agewatch.profiling.text.normaliser import Normaliser
 from agewatch.profiling.text.quotes import own_words
-from agewatch.profiling.text.stated_age import StatedAge
+from agewatch.profiling.text.stated_age import StatedAge, stated_age
 from agewatch.profiling.text.tokens import tokenize
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC).timestamp()
@@ -93,7 +93,7 @@ def test_full_caches_start_again_with_the_same_results(reader, monkeypatch):
 def test_an_interruption_leaves_no_half_filled_cache(reader, monkeypatch):
     stopped = Reader()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(rows, "marks", lambda *_: 1 / 0)
+        patch.setattr(rows, "shapes", lambda *_: 1 / 0)
         bag_of(stopped, "good morning")
     assert bag_of(stopped, "good morning") == bag_of(reader, "good morning")
 
@@ -129,6 +129,18 @@ def test_remarks(reader):
     assert reader.read(texts, langs, [NOW] * 4, addressed=[None] * 4).remarks.keys() == {1, 2}
     assert 2 not in reader.read(texts, langs).remarks
     assert reader.bio("12 | madrid", NOW) == StatedAge("age", 12, 12)
+
+
+SAID = 'tengo tngo tnego voy a en 1º de la ESO doce 12 13 años añítos AÑOS cumplo hoy mi hija no , . " im am'
+
+
+@given(st.lists(st.sampled_from(SAID.split()), max_size=4), st.sampled_from(["12", "doce AÑOS", "a 1º de la ESO"]))
+def test_the_gate_hides_no_statement(reader, words, end):
+    text = " ".join([*words, "voy" if "ESO" in end else "téngo", end])
+    tokens = tokenize(text)
+    wanted = stated_age(tokens, [Normaliser().word(token, "es") for token in tokens], "es", None, text=text)
+    remark = reader.read([text], ["es"]).remarks.get(0)
+    assert (remark and remark.stated) == wanted
 
 
 @pytest.mark.parametrize("before", range(400, 420, 3))

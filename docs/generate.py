@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from agewatch.daemon.metrics import CATALOGUE, FORWARDER, Metric
 from agewatch.daemon.settings import Settings
 
@@ -44,7 +46,8 @@ def settings() -> str:
         return [f"`{name}`", values(schemas[name]), shown, schemas[name]["description"]]
 
     header = ["Setting", "Values", "Default", "Meaning"]
-    return "".join(table(SECTIONS[base.__name__], header, map(row, base.model_fields)) for base in Settings.__bases__)
+    groups = [base for base in Settings.__bases__ if issubclass(base, BaseModel)]
+    return "".join(table(SECTIONS[group.__name__], header, map(row, group.model_fields)) for group in groups)
 
 
 def metrics() -> str:

@@ -25,6 +25,7 @@ def doctor(sample: str | None, **options: Any) -> None:
     """
     from agewatch.daemon import event_files, logs
     from agewatch.daemon.doctor import attempt, cluster, files
+    from agewatch.daemon.doctor.receivers import check_receivers
     from agewatch.daemon.doctor.records import check_records
     from agewatch.daemon.settings import load
 
@@ -40,6 +41,7 @@ def doctor(sample: str | None, **options: Any) -> None:
         groups.append(attempt("state", files.check_state(settings.state)))
     if settings.bootstrap or not sample:
         groups.append(attempt("kafka", cluster.check_cluster(settings, 0 if sample else SAMPLE_SIZE)))
+    groups.append(check_receivers(settings))
     failures = 0
     for verdict, subject, message in itertools.chain(*groups):
         click.echo(f"{click.style(f'{verdict:5}', fg=COLOURS[verdict])} {subject}: {message}")

@@ -11,8 +11,10 @@ from kafka.errors import KafkaTimeoutError
 from agewatch.daemon.doctor import Check, attempt
 from agewatch.daemon.doctor.records import check_records
 from agewatch.daemon.kafka import clients, defences, topics
+from agewatch.daemon.kafka.layout import Layout
 from agewatch.daemon.kafka.topics import DAY_MS, Found, Topic, Topics
 from agewatch.daemon.settings import Settings
+from agewatch.daemon.store import MANIFEST, StateFolder
 from agewatch.profiling.errors import AgewatchError
 
 PATIENCE_MS = 30_000  # a new cluster makes its own topics on the first transaction and the first group
@@ -36,6 +38,8 @@ def check_cluster(settings: Settings, sample_size: int) -> Iterator[Check]:
                 faults = list(topic_faults(wanted[name], found[name], topics.configs(admin, name), brokers))
                 yield from faults or [Check("ok", name, f"partitions: {found[name].partitions}, settings as needed")]
     yield from attempt("shards", _shards(names, found))
+    if found.keys() >= {*wanted, *names.inputs}:
+        yield from attempt("state", _mirror(settings))
     yield from attempt("transactions", _transactions(settings))
     yield from attempt("group", _group(settings, names))
     for name in names.inputs if sample_size else ():
@@ -78,6 +82,12 @@ def topic_faults(wanted: Topic, found: Found, configs: Mapping[str, str], broker
 def _shards(names: Topics, found: Mapping[str, Found]) -> Iterator[Check]:
     if shards := names.shards(found):
         yield Check("ok", "shards", f"{shards}, to be shared among the workers")
+
+
+def _mirror(settings: Settings) -> Iterator[Check]:
+    path = settings.state
+    if path and (path / MANIFEST).exists() and StateFolder.inspect(path).origin != Layout.discover(settings).origin:
+        yield Check("fail", "state", f"{path} is not a copy of these topics; give another --state, or delete this one")
 
 
 def _transactions(settings: Settings) -> Iterator[Check]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from agewatch.daemon.doctor import Check
-from agewatch.daemon.store import MANIFEST, REPLAY, StateFolder
+from agewatch.daemon.store import MANIFEST, StateFolder
 
 LOW_DISK_BYTES = 1 << 30
 
@@ -24,10 +24,7 @@ def check_state(path: Path | None) -> Iterator[Check]:
         return
     held = "holds no state yet"
     if (path / MANIFEST).exists():
-        origin = StateFolder.inspect(path).origin
-        held = f"holds the state of {origin}"
-        if origin == REPLAY:
-            yield Check("warn", "state", f"{path} belongs to `replay`; give `run` a folder of its own")
+        held = f"holds the state of {StateFolder.inspect(path).origin}"
         if path.stat().st_mode & 0o077:
             yield Check("warn", "state", f"other users can look into {path}; run chmod 700 on it")
     free = shutil.disk_usage(nearest).free

@@ -70,7 +70,7 @@ class Forwarder:
             if not error.retriable:
                 raise
             log.warning("cannot read the alerts for now: %s", clients.described(error))
-            stop.wait(ROUND_SECONDS)
+            time.sleep(ROUND_SECONDS)
         busy = bool(outbox)
         if self._owns_its_share():
             end = time.monotonic() + ROUND_SECONDS

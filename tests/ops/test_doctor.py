@@ -1,4 +1,5 @@
 import json
+import re
 import time
 from contextlib import closing
 
@@ -39,6 +40,13 @@ def test_the_operators_own_records_fail_until_they_are_mapped(kafka_settings, tm
     assert "fail" not in output
 
 
+def test_a_state_folder_of_other_topics_fails(kafka_settings, tmp_path):
+    StateFolder(tmp_path, shards=2, origin="another cluster").close()
+    status, output = doctor(bootstrap=kafka_settings.bootstrap, prefix=kafka_settings.prefix, state=tmp_path)
+    assert status == 1
+    assert "is not a copy of these topics" in output
+
+
 def test_missing_topics_and_one_made_by_hand_are_named_with_their_fixes(broker):
     prefix = f"doctor-{time.time_ns()}"
     with clients.admin(Settings(bootstrap=broker.bootstrap)) as admin:
@@ -74,9 +82,9 @@ def test_a_topic_setting_that_loses_data_fails_and_one_that_keeps_it_warns(topic
 def test_every_fault_is_reported_in_one_run(tmp_path):
     (tmp_path / "file").write_text("not a model")
     closed = f"127.0.0.1:{next(free_ports())}"
-    status, output = doctor(bootstrap=closed, state=tmp_path / "file/state", model=tmp_path / "file")
+    status, output = doctor(bootstrap=closed, state=tmp_path / "file/state", model=tmp_path / "file", coop_api_key="k")
     assert status == 1
-    assert [line.split(":")[0] for line in output.splitlines()[:3]] == ["fail  model", "fail  state", "fail  kafka"]
+    assert re.findall(r"fail  (\w+):", output) == ["model", "state", "kafka", "coop"]
 
 
 def test_a_sample_needs_no_broker_and_the_state_may_be_in_use(tmp_path):

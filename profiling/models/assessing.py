@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from agewatch.profiling.features.bags import Counts
-from agewatch.profiling.models.ages import ADULT_AGE, CLASSES, MINIMUM_AGES
+from agewatch.profiling.models.ages import ADULT_AGE, MINIMUM_AGES
 from agewatch.profiling.models.claims import ASSUMED
 from agewatch.profiling.models.evidence import FIXED, STYLE, Floats, log_odds
 from agewatch.profiling.models.part import LEAST_WORDS, Part
@@ -20,31 +20,34 @@ _BAND_EDGES = [MINIMUM_AGES.index(age) for age in BAND_EDGES]
 
 
 def assess(parts: Mapping[str, Part], subjects: Sequence[Subject], minimum_ages: Sequence[int]) -> list[Assessment]:
+    """Where style cannot be judged, claims alone are weighed, by the fixed combination."""
     found: dict[int, Assessment] = {}
     counts = Counts([subject.bag for subject in subjects])
-    for lang, places in by_language(counts, parts).items():
-        members, edges = [subjects[place] for place in places], [minimum_ages[place] for place in places]
-        part = parts.get(lang)
-        if part is None or not part.skilled:
-            assessed = _assessed(members, edges, log_odds(members, ASSUMED, None) * FIXED, [], [None] * len(places))
-        else:
-            bags, keys = [member.bag for member in members], [member.key for member in members]
-            features = part.style.features(bags, keys, counts if len(members) == len(subjects) else None)
-            enough = counts.words[places] >= LEAST_WORDS
-            style = part.likelihoods(features)
-            ages = np.where(enough, part.ages(features, style), None).tolist()  # type: ignore[call-overload]
-            odds = log_odds(members, part.priors, np.where(enough[:, None], style, np.ones(CLASSES)))
-            assessed = _assessed(members, edges, odds * part.weights, part.calibrated.tolist(), ages)
-        found.update(zip(places, assessed, strict=True))
+    for lang, readable in by_language(counts, parts, LEAST_WORDS).items():
+        if (part := parts.get(lang)) is None or not part.skilled:
+            continue
+        members = [subjects[place] for place in readable]
+        bags, keys = [member.bag for member in members], [member.key for member in members]
+        features = part.style.features(bags, keys, counts if len(members) == len(subjects) else None)
+        style, minimums = part.likelihoods(features), [minimum_ages[place] for place in readable]
+        odds, ages = log_odds(members, part.priors, style) * part.weights, part.ages(features, style).tolist()
+        found.update(zip(readable, _assessed(members, minimums, odds, part.calibrated.tolist(), ages), strict=True))
+    if rest := [place for place in range(len(subjects)) if place not in found]:
+        members, minimums = [subjects[place] for place in rest], [minimum_ages[place] for place in rest]
+        odds = log_odds(members, ASSUMED, None) * FIXED
+        found.update(
+            zip(rest, _assessed(members, minimums, odds, [False] * len(FIXED), [None] * len(rest)), strict=True)
+        )
     return [found[place] for place in range(len(subjects))]
 
 
-def by_language(counts: Counts, known: Mapping[str, object]) -> dict[str, list[int]]:
+def by_language(counts: Counts, known: Mapping[str, object], least_words: int = 0) -> dict[str, list[int]]:
     """The places of the bags in each language. One whose posts point to none goes with a language in `known`."""
     votes = counts.languages + np.array([1e-3 * (lang in known) for lang in LANGUAGES])
     places: dict[str, list[int]] = {}
-    for place, number in enumerate(votes.argmax(axis=1).tolist()):
-        places.setdefault(LANGUAGES[number], []).append(place)
+    for place, (number, words) in enumerate(zip(votes.argmax(axis=1).tolist(), counts.words.tolist(), strict=True)):
+        if words >= least_words:
+            places.setdefault(LANGUAGES[number], []).append(place)
     return places
 
 
@@ -83,8 +86,8 @@ def _assessed(
         evidence = styled or bool(subject.claims)
         found.append(
             Assessment(
-                young=_finding(young, YOUNG_FLOOR, evidence, styled, bool(calibrated) and calibrated[edge]),
-                old=_finding(old, OLD_FLOOR, evidence and posing, styled, bool(calibrated) and calibrated[-1]),
+                young=_finding(young, YOUNG_FLOOR, evidence, styled, calibrated[edge]),
+                old=_finding(old, OLD_FLOOR, evidence and posing, styled, calibrated[-1]),
                 p=p if styled else None,
                 style_age=age,
                 minor=old[0] < 0 and (evidence or posing),

@@ -122,9 +122,3 @@ def _likeliest_change(history: Any) -> tuple[float, int, float]:
         if score > best[0]:
             best = score, split, after - before
     return best
-
-
-def watch(model: Model, key: int, state: bytes, earlier: bytes, posts: Sequence[bytes]) -> tuple[bytes, Change | None]:
-    from agewatch.profiling.features.bags import merge
-
-    return follow(state, readings(model, [key], [merge(b"", posts)])[0])

@@ -72,10 +72,8 @@ def quality(model: Model, examples: Sequence[Example]) -> dict[str, float]:
 
 
 def _readable(examples: Sequence[Example]) -> dict[str, list[Example]]:
-    counts = Counts([example.subject.bag for example in examples])
-    enough = (counts.words >= LEAST_WORDS).tolist()
-    found = {lang: [examples[at] for at in places if enough[at]] for lang, places in by_language(counts, {}).items()}
-    return {lang: members for lang, members in sorted(found.items()) if members}
+    found = by_language(Counts([example.subject.bag for example in examples]), {}, LEAST_WORDS)
+    return {lang: [examples[place] for place in places] for lang, places in sorted(found.items())}
 
 
 def _features(part: Part, examples: Sequence[Example]) -> Floats:

@@ -80,7 +80,7 @@ def learn_population(examples: Sequence[Example], features: Floats) -> Populatio
 
 def _usable(example: Example) -> bool:
     if example.sampled:
-        return example.label is not None or example.subject.declared is not None
+        return example.label is not None or example.subject.declared is not None or bool(example.subject.claims)
     # An appeal, or a review that a claim led to, was chosen by its outcome and says nothing of how common that is.
     reviewed = example.subject.claims and example.subject.declared is not None
     return example.label is not None and example.source != "appeal" and not reviewed

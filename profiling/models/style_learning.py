@@ -1,4 +1,4 @@
-"""Teaching the first level from the ages that are believed: labels, and else declared ages."""
+"""Teaching the first level from the ages that are believed: labels, else statements, else declared ages."""
 
 from collections.abc import Sequence
 
@@ -34,6 +34,10 @@ class Beliefs:
 def _belief(example: Example) -> tuple[float, float, float]:
     if example.label is not None:
         return *example.label, _TRUST.get(example.source, _TRUST[None])
+    # A child who says their age is the only example of a child that a network without labels has.
+    said = [claim for claim in example.subject.claims if claim.kind != "signal" and claim.weight > 0.5]
+    if said and (low := max(claim.low for claim in said)) < (high := min(claim.high for claim in said)):
+        return low, high, 1.0
     declared = example.subject.declared
     return (1.0, 1.0, 0.0) if declared is None else (declared, declared, 1.0)
 

@@ -1,0 +1,15 @@
+import pytest
+
+from agewatch.profiling.models import learning, offline
+from tests.models import crowd
+
+
+@pytest.fixture(scope="session")
+def cold():
+    """A model learnt from declared ages alone, some of them false."""
+    return learning.fit(crowd.network(honest=False)[0])
+
+
+@pytest.fixture(scope="session")
+def trained():
+    return offline.train(crowd.authors(350))

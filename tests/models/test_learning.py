@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from agewatch.profiling import Model
+from agewatch.profiling.models.learning import fit, quality
+from agewatch.profiling.models.records import Claim, Example, Subject
+from agewatch.profiling.models.style_learning import Beliefs, learn_style
+from tests.models import crowd
+
+
+def passing(model, examples, minimum=14):
+    found = model.assess([each.subject for each in examples], [minimum] * len(examples))
+    return np.array([each.young.passes for each in found]), np.array([each.old.passes for each in found])
+
+
+def labelled(example, age, **changes):
+    return replace(example, **{"label": (age, age + 1), "source": "verified", **changes})
+
+
+def test_declared_ages_alone_find_those_who_lie(cold):
+    examples, ages = crowd.network(honest=False)
+    young, old = passing(cold, examples)
+    posing = (ages == 35) & np.array([each.subject.declared < 18 for each in examples])
+    assert (ages[young] == 12).mean() > 0.7 and young[ages == 12].mean() > 0.5
+    assert posing[old].mean() > 0.8 and old[posing].mean() > 0.8
+
+
+def test_an_honest_network_raises_almost_nothing_however_often_it_is_looked_at():
+    examples, ages = crowd.network(honest=True)
+    model, alerted = fit(examples), np.zeros(len(ages), bool)
+    for count in 4, 8, 12:
+        looks = [Example(crowd.subject(age, seed, age, count=count)) for seed, age in enumerate(ages.tolist())]
+        alerted |= np.logical_or(*passing(model, looks))
+    assert model.parts and alerted.sum() <= 2
+
+
+def test_a_user_is_scored_by_heads_that_never_saw_their_age():
+    examples = crowd.network(300, honest=True)[0]
+    first = examples[0].subject
+    changed = [Example(replace(first, declared=17.5)), *examples[1:]]
+    one, other = (fit(each).parts["en"].style for each in (examples, changed))
+    assert np.array_equal(one.features([first.bag], [0]), other.features([first.bag], [0]))
+    assert not np.array_equal(one.features([first.bag], [1]), other.features([first.bag], [1]))
+
+
+def test_style_that_is_no_better_than_chance_gives_no_part():
+    examples = crowd.network(600, honest=True)[0]
+    ages = np.random.default_rng(0).permutation([each.subject.declared for each in examples]).tolist()
+    assert not fit(
+        [Example(replace(each.subject, declared=age)) for each, age in zip(examples, ages, strict=True)]
+    ).parts
+
+
+@pytest.mark.parametrize("declared", [None, 15, 30])
+def test_nothing_is_learnt_from_one_age_or_none(declared):
+    assert not fit([Example(crowd.subject(15, seed, declared)) for seed in range(60)]).parts
+    assert not fit([]).parts and not fit([Example(Subject(0, b"", 15.5))]).parts
+
+
+def test_a_network_of_minors_alone_gets_a_model():
+    model = fit([each for each in crowd.network(honest=True)[0] if each.subject.declared < 18])
+    younger, older = model.assess([crowd.subject(age, 5000) for age in (12, 17)], [14, 14])
+    assert younger.young.style > 0 > older.young.style
+
+
+def test_a_few_words_are_not_enough_evidence(cold):
+    (found,) = cold.assess([crowd.subject(12, 5000, 30, count=2)], [14])
+    assert found.young.style is None and found.p is None and not found.young.holds
+
+
+def test_each_language_has_its_own_part(cold):
+    model = fit([*crowd.network(200, honest=True)[0], *crowd.network(200, honest=True, lang="es")[0]])
+    spanish = [crowd.subject(15, 5000, lang="es")]
+    assert set(model.parts) == {"es", "en"} and model.assess(spanish, [14])[0].p["14_17"] > 0.7
+    assert cold.assess(spanish, [14])[0].p is None
+
+
+def test_a_fit_is_repeatable_and_a_result_does_not_depend_on_its_batch(cold):
+    examples = crowd.network(honest=False)[0]
+    subjects = [*(each.subject for each in examples[:50]), Subject(1, b""), crowd.subject(15, 1, lang="es")]
+    assert fit(examples).version == cold.version
+    assert cold.assess(subjects, [14] * 52) == [cold.assess([each], [14])[0] for each in subjects]
+    assert cold.assess([], []) == []
+
+
+def test_labels_outweigh_declared_ages():
+    true = [labelled(Example(crowd.subject(age, seed)), age) for seed, age in enumerate([15, 31] * 100)]
+    false = [Example(crowd.subject(age, 1000 + seed, 46 - age)) for seed, age in enumerate([15, 31] * 120)]
+    style, _ = learn_style(true + false, Beliefs(true + false), None)
+    minors, adults = (style.features([crowd.bag(age, 5000 + at) for at in range(30)], range(30)) for age in (15, 31))
+    assert minors[:, 0].mean() > 0.05 and adults[:, 0].mean() < -0.05
+
+
+def test_statements_teach_where_nobody_declares_an_age():
+    ages = [12, 16, 31] * 40
+    model = fit(
+        [Example(crowd.subject(age, seed, None, (Claim(age, age + 1, 1, "age"),))) for seed, age in enumerate(ages)]
+    )
+    child, adult = model.assess([crowd.subject(age, 5000) for age in (12, 31)], [14, 14])
+    assert child.young.style > 0 > adult.young.style
+
+
+def test_wide_labels_on_texts_teach_a_model_by_themselves():
+    spans = {12: (0, 14), 16: (14, 18), 31: (18, 120)}
+    examples = [
+        Example(crowd.subject(age, seed), spans[age], "moderator", False) for seed, age in enumerate([*spans] * 50)
+    ]
+    found = fit(examples).assess([crowd.subject(age, 5000, 16) for age in spans], [14] * 3)
+    assert found[0].young.score > found[1].young.score + 2 and found[2].old.score > found[1].old.score + 2
+
+
+def test_scores_become_probabilities_once_labels_come(cold):
+    examples, ages = crowd.network(honest=False)
+    model = fit(
+        [
+            labelled(each, age) if each.subject.key % 2 else each
+            for each, age in zip(examples, ages.tolist(), strict=True)
+        ]
+    )
+    subjects = [each.subject for each in examples]
+    chances = [each.young.probability for each in model.assess(subjects, [14] * len(ages))]
+    assert cold.assess(subjects[:1], [14])[0].young.probability is None
+    assert np.mean(chances) == pytest.approx(np.mean(ages < 14), abs=0.015)
+
+
+@pytest.mark.parametrize(("source", "age"), [("moderator", 12), ("appeal", 14)])
+def test_labels_from_reviewed_alerts_do_not_shift_everyone_else(source, age, cold):
+    examples, ages = crowd.network(honest=False)
+    reviewed = [Example(crowd.subject(12, seed, 16)) for seed in range(2000, 2300)]
+    model = fit(examples + [labelled(each, age, source=source, sampled=False) for each in reviewed])
+    found = model.assess([each.subject for each in examples], [14] * len(ages))
+    assert np.mean([each.p["under_14"] for each in found]) == pytest.approx(np.mean(ages < 14), abs=0.035)
+
+
+def test_a_base_model_outlasts_a_small_ledger_and_learns_from_a_large_one(trained):
+    examples = crowd.network(honest=False)[0]
+    small, large = fit([labelled(examples[0], 14), *examples[1:50]], trained), fit(examples, trained)
+    assert small.parts["en"].style is trained.parts["en"].style and small.version != trained.version
+    assert quality(large, examples)["en"] > quality(trained, examples)["en"] - 0.01
+    assert fit([], trained).parts == trained.parts
+
+
+def test_quality_tells_a_good_model_from_a_bad_one(cold):
+    examples = crowd.network(400, honest=True)[0]
+    upside_down = fit([Example(replace(each.subject, declared=36 - each.subject.declared / 1.2)) for each in examples])
+    assert quality(cold, examples)["en"] > 0.9 and quality(upside_down, examples)["en"] < 0.4
+    assert quality(Model(), examples) == quality(cold, []) == {}

@@ -15,7 +15,7 @@ from agewatch.profiling.models.targets import BAND_EDGES, BANDS
 from agewatch.profiling.text.language import LANGUAGES
 
 # A score is the log odds that the suspicion is right. The floors are so many right in a hundred.
-YOUNG_FLOOR, OLD_FLOOR, HOLDING_FLOOR = (math.log(share / (100 - share)) for share in (40, 50, 10))
+YOUNG_FLOOR, OLD_FLOOR, HOLDING_FLOOR = (math.log(share / (100 - share)) for share in (40, 55, 10))
 _BAND_EDGES = [MINIMUM_AGES.index(age) for age in BAND_EDGES]
 
 

@@ -28,7 +28,7 @@ _BLOCKS = 10  # in a history; the oldest are merged beyond that
 _BLOCK_WORDS = 60  # a shorter block takes in the next
 _SIDE_WORDS = 300  # on each side of a change
 # A change's score: the gap in age, less a share of how far it lies to one side of 18, plus the shift in habits.
-_LOPSIDED, _HABITS, _THRESHOLD = 0.4, 4.0, 2.5
+_LOPSIDED, _HABITS, _THRESHOLD = 0.4, 4.0, 2.7
 _LEAST_GAP = 1.5
 _FULL_WORDS = 1000.0  # all of that counts for less where a side has few words against this
 _USUAL_NOISE = 0.25  # the variance of a rate's square root, times words, if counts were Poisson

@@ -13,7 +13,7 @@ SOURCES = ("stated", "bio", "signal")
 
 # How much likelier a claim is from someone of that class than from anyone else. Adults seldom say their age.
 _TRUTH = np.array([100.0] * ADULT + [40.0])
-_SIGNAL_TRUST = 0.7  # against a statement
+_SIGNAL_TRUST = 0.9  # against a statement
 _DOUBTFUL = 0.1  # the share of that which is left for a claim that is often a joke or a boast
 _YOUNGEST_WRITER, _CLEARLY_ADULT = 9, 20
 _SIGNAL_ERROR = 0.15  # of the estimated age, as a standard deviation

@@ -1,6 +1,6 @@
 """Learnt linear heads over an author's terms, in the compact form in which they are stored and scored."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -103,20 +103,20 @@ def _count_bits(context: Any, number: Any) -> Any:
     return number(number), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-_bit_count: Callable[[Any], Any] = intrinsic(_count_bits)
+_bit_count: Any = intrinsic(_count_bits)
 
 
 @compiled
 def locate(entries: Any, runs: Any, frequency: Any, places: Any, values: Any) -> int:
     """Writes the place and frequency of each entry whose term is in the directory `runs`, and returns how many."""
-    size = 0
+    size = np.int64(0)
     for entry in entries:
         term = np.int64(entry >> WEIGHT_BITS)
         run, bit = np.int64(runs[np.uint32(term >> 5)]), term & 31
         places[np.uint32(size)] = (run >> 32) + _bit_count(run & ((1 << bit) - 1))
         values[np.uint32(size)] = frequency[np.uint32(entry & WEIGHT_MASK)]
         size += (run >> bit) & 1
-    return size
+    return int(size)
 
 
 @compiled

@@ -67,11 +67,12 @@ def _bounds(beliefs: Beliefs) -> NDArray[np.float64]:
     first, last = np.clip(beliefs.first, 11, _OLDEST), np.clip(beliefs.last, 11, _OLDEST)
     bounds = np.zeros((len(minor), 3, HEADS))
     low, high, step = bounds.transpose(1, 2, 0)
-    low[MINOR], high[MINOR] = np.where(minor, 1, -np.inf), np.where(adult, -1, np.inf)
     low[YOUTH], high[YOUTH] = (style.MIDDLE_MINOR - np.array([last, first])) / style.YOUTH_UNIT
     low[SENIORITY], high[SENIORITY] = np.log(np.array([first, last]) / style.MIDDLE_ADULT) / style.SENIORITY_UNIT
     known = minor | adult
     trust = beliefs.trust / beliefs.trust[known].mean() if known.any() else beliefs.trust
+    # Heads can fit nearly every example, so a larger step alone would not outweigh: trust widens the margin too.
+    low[MINOR], high[MINOR] = np.where(minor, np.sqrt(trust), -np.inf), np.where(adult, -np.sqrt(trust), np.inf)
     for side in minor, adult:
         step[MINOR, side] = trust[side] * min(known.sum() / 2 / max(side.sum(), 1), _MOST_BALANCE)
     step[YOUTH], step[SENIORITY] = trust * minor, trust * adult

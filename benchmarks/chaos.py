@@ -142,18 +142,21 @@ def run(cluster: broker.Cluster, folder: Path, seed: int, rounds: int, model: Pa
                 return deployment.events_read()
             return 0
 
-        faults, read = Faults(cluster, new_worker, rng), 0
+        faults = Faults(cluster, new_worker, rng)
         for fault in [*plan, None]:
             # Each fault waits for the work to go on after the one before, though that one may not be cured yet.
-            for _ in range(rng.randint(10, 30)):
-                read = max(read, step())
-            read = until(lambda before=read: (now := step()) > before and now, pause=0)  # type: ignore[misc]
+            read = max(step() for _ in range(rng.randint(10, 30)))
+            until(lambda: step() > read, pause=0)  # noqa: B023 (called at once)
             if fault:
                 faults.inject(fault)
         faults.tend(at_once=True)
         cluster.start()
 
-        until(lambda: faults.tend() or deployment.is_drained(), 2 * PATIENCE_SECONDS, pause=0.5)
+        def is_finished() -> bool:
+            faults.tend()
+            return deployment.is_drained()
+
+        until(is_finished, 2 * PATIENCE_SECONDS, pause=0.5)
         for worker in faults.workers:
             worker.process.terminate()
         for worker in faults.workers:

@@ -6,6 +6,7 @@ import click
 
 from agewatch.daemon.cli.options import engine_options, kafka_options
 
+COLLECT_AFTER_OBJECTS = 100_000  # a batch makes many objects and no cycles
 STOP_SECONDS = 25  # Kubernetes waits 30
 
 
@@ -28,6 +29,7 @@ def run(**options: Any) -> None:
     Each event counts once, whatever fails. Start more workers, each with its own state folder, to share the work.
     SIGTERM or Ctrl-C stops it cleanly.
     """
+    import gc
     import logging
     import os
     import signal
@@ -39,6 +41,7 @@ def run(**options: Any) -> None:
 
     settings = load(**options)
     logs.configure(settings)
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     metrics = Metrics()
     worker = Worker(settings, metrics)
 
@@ -48,9 +51,7 @@ def run(**options: Any) -> None:
         signal.alarm(STOP_SECONDS)
 
     def give_up(*_: object) -> None:
-        logging.getLogger(__name__).warning(
-            "stopped without waiting for Kafka; the next start resumes from the last commit"
-        )
+        logging.getLogger(__name__).warning("stopped in haste; the next start resumes from the last commit")
         os._exit(0)
 
     signal.signal(signal.SIGALRM, give_up)

@@ -1,21 +1,22 @@
-"""Decodes fetched records a batch at a time, in place of kafka-python's object for each record.
+"""Decodes fetched records a fetch at a time, in place of kafka-python's object for each record.
 
 It hooks into private names of the consumer, which still fetches, retries and keeps the positions.
 """
 
-from collections.abc import Iterator
-from itertools import chain
+from bisect import bisect_left
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import Fetcher
 from kafka.errors import CorruptRecordError
-from numba import njit
 from numpy.typing import NDArray
 
 from agewatch.daemon.kafka import clients
 from agewatch.daemon.settings.kafka import KafkaSettings
+from agewatch.profiling.compiled import compiled, wide
+from agewatch.profiling.errors import AgewatchError
 
 Record = tuple[bytes | None, float, int, bytes | None]  # value, time in seconds, offset, key
 
@@ -55,55 +56,49 @@ class _Fetch(Fetcher.PartitionRecords):  # type: ignore[misc]
 
     def take(self, n: int | None = None) -> list[Record]:
         try:
-            return list(chain.from_iterable(self._committed()))
+            batches = list(filter(self._counts, self._batches))
+            records = _decode(batches, self.keys) if batches else []
         finally:
             self.drain()
-
-    def _committed(self) -> Iterator[list[Record]]:
-        for batch in self._batches:
-            self.bytes_read += batch.size_in_bytes
-            if not batch.validate_crc():
-                raise CorruptRecordError(f"a batch of {self.topic_partition} fails its checksum")
-            if batch.magic < 2:  # written before Kafka 0.11
-                records = [(each.value, (each.timestamp or 0) / 1000, each.offset, each.key) for each in batch]
-                self.next_fetch_offset = records[-1][2] + 1
-            else:
-                records = _decode(batch, self.keys) if self._counts(batch) else []
-                self.leader_epoch, self.next_fetch_offset = batch.leader_epoch, batch.next_offset
-            if records and records[0][2] < self.fetch_offset:  # a fetch starts with a whole batch
-                records = [record for record in records if record[2] >= self.fetch_offset]
-            yield records
+        return records[
+            bisect_left(records, self.fetch_offset, key=itemgetter(2)) :
+        ]  # a fetch starts with a whole batch
 
     def _counts(self, batch: Any) -> bool:
-        """Whether a batch holds data that was not aborted."""
+        """Moves past a batch, and says whether it holds data that was not aborted."""
+        topic, partition = self.topic_partition
+        if batch.magic < 2:
+            raise AgewatchError(f"{topic} holds records in a format from before Kafka 0.11; choose a later start")
+        if not batch.validate_crc():
+            raise CorruptRecordError(f"{topic} partition {partition} fails its checksum at offset {batch.base_offset}")
+        self.bytes_read += batch.size_in_bytes
+        self.leader_epoch, self.next_fetch_offset = batch.leader_epoch, batch.next_offset
         self._consume_aborted_transactions_up_to(batch.last_offset)
         if self._contains_abort_marker(batch):
             self.aborted_producer_ids.discard(batch.producer_id)
-        return not (batch.is_control_batch or self._is_batch_aborted(batch))
+        return bool(batch.records_count) and not (batch.is_control_batch or self._is_batch_aborted(batch))
 
 
 class _KeyedFetch(_Fetch):
     keys = True
 
 
-def _decode(batch: Any, with_keys: bool) -> list[Record]:
-    batch._maybe_uncompress()
-    data, count = bytes(batch._buffer), batch.records_count
-    try:
-        times, fields = _scan(data, batch._pos, count, batch.base_offset, batch.first_timestamp)
-    except IndexError:
-        raise CorruptRecordError(f"the batch at offset {batch.base_offset} is cut short") from None
-    offsets, key_starts, key_ends, value_starts, value_ends = fields
-    stamped_by_broker = batch.timestamp_type == batch.LOG_APPEND_TIME
-    return list(
-        zip(
-            _slices(data, value_starts, value_ends),
-            [batch.max_timestamp / 1000] * count if stamped_by_broker else times.tolist(),
-            offsets.tolist(),
-            _slices(data, key_starts, key_ends) if with_keys else [None] * count,
-            strict=True,
-        )
-    )
+def _decode(batches: list[Any], with_keys: bool) -> list[Record]:
+    bodies, heads = [], []
+    for batch in batches:
+        batch._maybe_uncompress()
+        bodies.append(memoryview(batch._buffer)[batch._pos :])
+        own_times = batch.timestamp_type == batch.CREATE_TIME  # or else the broker's stands for them all
+        first_ms = batch.first_timestamp if own_times else batch.max_timestamp
+        heads.append((batch.records_count, batch.base_offset, first_ms, own_times))
+    data, table = b"".join(bodies), np.array(heads, np.int64)
+    fields = np.empty((6, table[:, 0].sum()), np.int64)
+    if _scan(data, table, fields) != len(data):
+        raise CorruptRecordError(f"the records from offset {batches[0].base_offset} on are malformed")
+    times_ms, offsets, key_starts, key_ends, value_starts, value_ends = fields
+    values = _slices(data, value_starts, value_ends)
+    keys = _slices(data, key_starts, key_ends) if with_keys else [None] * len(values)
+    return list(zip(values, (times_ms / 1000).tolist(), offsets.tolist(), keys, strict=True))
 
 
 def _slices(data: bytes, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> list[bytes | None]:
@@ -111,33 +106,33 @@ def _slices(data: bytes, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> 
     return [data[start:end] if start <= end else None for start, end in spans]
 
 
-@njit(cache=True, boundscheck=True)
+@compiled
 def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """The zigzag number that starts here, and where it ends."""
-    number = shift = 0
-    while True:
-        byte = data[at]
-        number |= (byte & 0x7F) << shift
-        at, shift = at + 1, shift + 7
-        if byte < 0x80:
-            return (number >> 1) ^ -(number & 1), at
+    """The zigzag number that starts here, and where it ends. It reads nothing outside the data."""
+    number, shift, more = 0, 0, True
+    while more and 0 <= at < len(data):
+        number |= (data[at] & 0x7F) << shift
+        more, at, shift = data[at] >= 0x80, at + 1, shift + 7
+    return (number >> 1) ^ -(number & 1), at
 
 
-@njit(cache=True, boundscheck=True)
-def _scan(
-    data: bytes, at: int, count: int, first_offset: int, first_ms: int
-) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """Each record's time, and its offset and the spans of its key and value. A null's span ends before it starts."""
-    times, fields = np.empty(count), np.empty((5, count), np.int64)
-    for record in range(count):
-        length, start = _varint(data, at)
-        later_ms, at = _varint(data, start + 1)  # after a byte of attributes
-        times[record] = (first_ms + later_ms) / 1000
-        further, at = _varint(data, at)
-        fields[0, record] = first_offset + further
-        for row in range(1, 5, 2):
-            size, at = _varint(data, at)
-            fields[row, record], fields[row + 1, record] = at, at + size
-            at += max(size, 0)
-        at = start + length  # past the headers
-    return times, fields
+@compiled
+def _scan(data: bytes, batches: NDArray[np.int64], fields: NDArray[np.int64]) -> int:
+    """Fills in each record's time, offset, and the spans of its key and value, and returns where the last one ends.
+
+    A null's span ends before it starts.
+    """
+    at = record = wide(0)
+    for batch in range(len(batches)):
+        for _ in range(batches[batch, 0]):
+            length, start = _varint(data, at)
+            later_ms, at = _varint(data, start + 1)  # after a byte of attributes
+            further, at = _varint(data, at)
+            fields[0, record] = batches[batch, 2] + later_ms * batches[batch, 3]
+            fields[1, record] = batches[batch, 1] + further
+            for row in range(2, 6, 2):
+                size, at = _varint(data, at)
+                fields[row, record], fields[row + 1, record] = at, at + size
+                at += max(size, 0)
+            at, record = start + length, record + 1  # past the headers
+    return at

@@ -19,7 +19,7 @@ TRUSTED_MS = TOMBSTONE_MS // 2
 
 
 class Changes(NamedTuple):
-    items: list[tuple[bytes, bytes | None]]
+    latest: dict[bytes, bytes | None]
     position: int
 
 
@@ -84,7 +84,7 @@ class Changelogs:
 
     def read(self, wait_seconds: float) -> dict[int, Changes]:
         return {
-            self._parts[partition]: Changes([(key, value) for value, _, _, key in records], records[-1][2] + 1)
+            self._parts[partition]: Changes({key: value for value, _, _, key in records}, records[-1][2] + 1)
             for partition, records in self._reader.poll(wait_seconds * 1000).items()
         }
 

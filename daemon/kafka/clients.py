@@ -3,7 +3,7 @@
 import re
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
@@ -13,6 +13,7 @@ from agewatch.daemon.settings.kafka import KafkaSettings
 from agewatch.profiling.errors import AgewatchError
 
 CONNECT_SECONDS = 8
+ADMIN_TRIES = 5
 MAX_RECORD_BYTES = 2 << 20  # an event of 1 MiB with its key and framing
 ADDRESS = re.compile(r"(\w+://)?(\[[0-9A-Fa-f:.]+\]|[\w-]{1,63}(\.[\w-]{1,63})*\.?)(:(?P<port>\d{1,5}))?", re.ASCII)
 
@@ -64,7 +65,13 @@ def producer(settings: KafkaSettings, **overrides: Any) -> KafkaProducer:
 
 def admin(settings: KafkaSettings, **overrides: Any) -> KafkaAdminClient:
     with explained("connect to Kafka"):
-        return KafkaAdminClient(**_connection(settings) | overrides)
+        made = KafkaAdminClient(**_connection(settings) | overrides)
+    # A request goes to a broker that is connected, or else to any, and is not retried if that one is down.
+    for _ in range(ADMIN_TRIES):
+        with suppress(errors.RetriableError):
+            made.describe_topics([])
+            break
+    return made
 
 
 @contextmanager

@@ -49,7 +49,7 @@ class Holdings:
     def restore(self, part: int, changes: Changes) -> None:
         if part != SHELF or DESK in self.stores:
             self._release(DESK if part == SHELF else part)
-        self.stores[part].restore(changes.items, changes.position)
+        self.stores[part].restore(changes.latest.items(), changes.position)
 
     def adopt(self) -> None:
         """Hand the restored parts to the engine."""

@@ -16,7 +16,7 @@ from agewatch.daemon.settings.kafka import KafkaSettings
 
 log = logging.getLogger(__name__)
 
-BATCH_EVENTS = 20_000  # larger batches were no faster
+BATCH_EVENTS = 5_000  # larger batches are no faster, and take more memory
 BATCH_PARCEL_BYTES = 16 << 20
 FETCH_BYTES = 4 << 20
 FETCH_WAIT_MS = 100  # for a fetch that is known to have records

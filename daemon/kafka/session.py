@@ -156,7 +156,7 @@ class Session:
     def _read(self, inputs: list[tuple[TopicPartition, list[Record]]], now: float) -> list[DeadLetter]:
         events = [record[:2] for _, records in inputs for record in records]
         rejects = []
-        step = 2 * BATCH_EVENTS  # one fetch of well-compressed records can hold many batches
+        step = 3 * BATCH_EVENTS  # one fetch of well-compressed records can hold many batches
         for first in range(0, len(events), step):
             rejects += [(first + i, why) for i, why in self._holdings.engine.read(events[first : first + step], now)]
         if not rejects:

@@ -36,6 +36,8 @@ appender.out.layout.pattern=%d %p %m%n
 """
 QUICK_AND_SMALL = {
     "auto.create.topics.enable": "false",
+    "broker.heartbeat.interval.ms": 500,
+    "broker.session.timeout.ms": 5000,
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 1000,
     "log.cleaner.backoff.ms": 1000,

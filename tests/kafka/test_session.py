@@ -191,7 +191,7 @@ def test_a_copy_that_missed_an_erasure_does_not_bring_the_user_back(member, depl
 
 def compacted(fetched):
     return {
-        part: changes._replace(items=[(key, value) for key, value in dict(changes.items).items() if value is not None])
+        part: changes._replace(latest={key: value for key, value in changes.latest.items() if value is not None})
         for part, changes in fetched.items()
     }
 
@@ -240,6 +240,16 @@ def test_parcels_in_transit_come_before_later_input(member, deployment, kafka_se
     sender.turn_until(lambda: len(sender.holdings.stores) == 4 and not order.clear())
     sender.drain(deployment)
     assert order[0] == "receive" and "receive" not in order[order.index("read") :]
+
+
+def test_a_worker_with_no_share_is_ready_and_healthy(member, deployment):
+    members = [member(name) for name in "abcd"]
+
+    def spare():
+        healthy = [each for each in members if each.session.turn() and each.session.is_ready]
+        return any(not each.session._assignment.partitions for each in healthy)
+
+    until(spare, pause=0)
 
 
 def delete_records(settings, ends):

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,7 +15,7 @@ MINOR_AGES = np.array([12.5, 13.5, 14.5, 15.5, 16.5, 17.5])  # the middle of eac
 
 # Ages move on with time, so an interval that was 14 to 15 may now be 13.9 to 14.9 or 14.1 to 15.1.
 _DRIFT = 0.25
-_LOWS, _HIGHS = (0, *MINIMUM_AGES), (*MINIMUM_AGES, np.inf)
+SPANS = tuple(pairwise((-np.inf, *MINIMUM_AGES, np.inf)))  # each class's ages
 
 
 def age_class(age: float | None) -> int:
@@ -27,5 +28,5 @@ def covered(low: float, high: float) -> tuple[float, ...]:
     width = min(high - low, 1.0)
     if width <= 0:
         return tuple(float(place == age_class(low)) for place in range(CLASSES))
-    shares = [(min(high, top) - max(low, bottom)) / width for bottom, top in zip(_LOWS, _HIGHS, strict=True)]
+    shares = [(min(high, top) - max(low, bottom)) / width for bottom, top in SPANS]
     return tuple(min(max(share / _DRIFT - 1, 0.0), 1.0) for share in shares)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.models.ages import ADULT, ADULT_AGE, CLASSES, MINIMUM_AGES, UNDECLARED, covered
+from agewatch.profiling.models.ages import ADULT, ADULT_AGE, CLASSES, SPANS, UNDECLARED, covered
 from agewatch.profiling.models.records import Claim
 
 SOURCES = ("stated", "bio", "signal")
@@ -73,8 +73,7 @@ def _said(claim: Claim) -> list[float]:
 def _estimated(claim: Claim) -> list[float]:
     age = (claim.low + claim.high) / 2
     error = _SIGNAL_ERROR * max(age, _YOUNGEST_WRITER)
-    lows, highs = (0, *MINIMUM_AGES), (*MINIMUM_AGES, math.inf)
-    gaps = [max(low - age, age - high, 0) for low, high in zip(lows, highs, strict=True)]
+    gaps = [max(low - age, age - high, 0) for low, high in SPANS]
     shares = [math.exp(-0.5 * (gap / error) ** 2) for gap in gaps]
     shares[ADULT] *= 1 if age >= _CLEARLY_ADULT else _DOUBTFUL  # few adults are near the edge
     return shares

@@ -1,12 +1,14 @@
 """Building a model from examples, and measuring it on them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from agewatch.profiling.features.bags import Counts
 from agewatch.profiling.models.assessing import by_language
@@ -27,6 +29,14 @@ _LEAST_AUC, _LEAST_SIGMAS = 0.6, 4.0
 _BATCH = 1024
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """The matrices are small: more threads would double the processor time, and rounding would follow their number."""
+    with threadpool_limits(1, "blas"):
+        yield
+
+
+@one_thread()
 def fit(examples: Sequence[Example], base: Model | None = None) -> Model:
     """A pure function of its arguments. A language gets no part, or keeps the base's, unless style beats chance."""
     parts = dict(base.parts) if base else {}

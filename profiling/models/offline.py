@@ -18,7 +18,7 @@ from agewatch.profiling.models.evidence import Floats
 from agewatch.profiling.models.groups import Groups, softmax
 from agewatch.profiling.models.head_learning import Matrix
 from agewatch.profiling.models.heads import FOLDS, HEADS
-from agewatch.profiling.models.learning import learn_part
+from agewatch.profiling.models.learning import learn_part, one_thread
 from agewatch.profiling.models.model import Model, as_subjects, shared_reader
 from agewatch.profiling.models.part import Part
 from agewatch.profiling.models.records import Example, Subject
@@ -35,6 +35,7 @@ _GROUP_STEP = 0.7
 _USUAL_SLOPE, _SLOPE_SPREAD, _INTERCEPT_SPREAD = 3.0, 0.7, 0.3
 
 
+@one_thread()
 def train(authors: "Sequence[Author]", *, gender: bool = False, lexicons: Sequence[Path] = ()) -> Model:
     """Years train the three bands, and `age_group` labels those groups. The order of the authors does not matter."""
     hashes = author_hashes(author.user_id for author in authors)

@@ -13,7 +13,7 @@ from agewatch.profiling.models.heads import HEADS
 from agewatch.profiling.models.records import Example
 from agewatch.profiling.models.style import MINOR, SENIORITY, YOUTH, Style
 
-_TRUST = {"verified": 3.0, "moderator": 2.0, "appeal": 2.0, None: 2.0}  # against 1 for a declared age
+_VERIFIED, _REVIEWED = 3.0, 2.0  # the trust in a label, against 1 for a declared age
 _STEPS = (1.2, 0.8, 0.4)  # by head
 _MOST_BALANCE = 3.0
 _TREES_A_FOLD, _ROWS_A_FOLD = 2, 1500
@@ -32,13 +32,16 @@ class Beliefs:
 
 
 def _belief(example: Example) -> tuple[float, float, float]:
+    declared = example.subject.declared
     if example.label is not None:
-        return *example.label, _TRUST.get(example.source, _TRUST[None])
+        low, high = example.label
+        if declared is not None and high - low > 2 and low <= declared < high:
+            low = high = declared  # a wide label, such as "14 or over", that bears the declared age out
+        return low, high, _VERIFIED if example.source == "verified" else _REVIEWED
     # A child who says their age is the only example of a child that a network without labels has.
     said = [claim for claim in example.subject.claims if claim.kind != "signal" and claim.weight > 0.5]
     if said and (low := max(claim.low for claim in said)) < (high := min(claim.high for claim in said)):
         return low, high, 1.0
-    declared = example.subject.declared
     return (1.0, 1.0, 0.0) if declared is None else (declared, declared, 1.0)
 
 

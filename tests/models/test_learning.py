@@ -146,3 +146,15 @@ def test_quality_tells_a_good_model_from_a_bad_one(cold):
     upside_down = fit([Example(replace(each.subject, declared=36 - each.subject.declared / 1.2)) for each in examples])
     assert quality(cold, examples)["en"] > 0.9 and quality(upside_down, examples)["en"] < 0.4
     assert quality(Model(), examples) == quality(cold, []) == {}
+
+
+def test_odd_ages_and_claims_leave_every_score_finite():
+    spans = [(-3.0, -2.0), (0.0, 120.0), (14.0, 14.0), (13.5, 14.5), (17.9, 120.0), (119.0, 120.0)]
+    odd = [
+        Example(crowd.subject(15, at, low, (Claim(low, high, 1.0, kind),) * 500), (low, high), "moderator", at % 2 == 0)
+        for at, (low, high) in enumerate(spans)
+        for kind in ("age", "signal")
+    ]
+    model = Model.from_bytes(fit(crowd.network(200, honest=True)[0] + odd).to_bytes())
+    found = model.assess([each.subject for each in odd], [14] * len(odd))
+    assert model.parts and np.isfinite([(each.young.score, each.old.score, each.style_age) for each in found]).all()

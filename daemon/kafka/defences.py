@@ -21,12 +21,14 @@ RECEIVE_BYTES = 1 << 16
 
 LIBRARY_AWAIT_READY = KafkaNetClient.await_ready
 LIBRARY_IS_ABORT_MARKER = Fetcher.PartitionRecords._contains_abort_marker
+LIBRARY_SEND_FETCHES = Fetcher._send_fetches_async
 
 
 def apply() -> None:
     """Patch the library, for every client of this process."""
     KafkaNetClient.await_ready = _await_ready
     Fetcher.PartitionRecords._contains_abort_marker = _is_abort_marker
+    Fetcher._send_fetches_async = _send_fetches
     KafkaTCPTransport._sock_recv = KafkaSSLTransport._sock_recv = _receive
     # The clients accept this setting and never pass it on. A topic made by a mere look would not be compacted.
     ClusterMetadata.DEFAULT_CONFIG["allow_auto_create_topics"] = False
@@ -44,6 +46,11 @@ def _await_ready(client: KafkaNetClient, node_id: Any, timeout_ms: float = 30_00
 def _is_abort_marker(_: Any, batch: Any) -> bool:
     """Compaction can leave a control batch without its record, which the library does not expect."""
     return bool(batch.is_control_batch and batch.records_count and next(batch).abort)
+
+
+async def _send_fetches(fetcher: Fetcher) -> Any:
+    """A fetch leaves out the partitions whose records have just come, and then waits on the idle ones for 500 ms."""
+    return [] if fetcher._completed_fetches else await LIBRARY_SEND_FETCHES(fetcher)
 
 
 def _receive(transport: KafkaTCPTransport) -> tuple[bytes, KafkaConnectionError | None]:

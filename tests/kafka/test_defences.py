@@ -138,6 +138,18 @@ def test_a_compacted_log_with_an_empty_control_batch_can_be_read(kafka_settings,
         assert {record[0] for record in read(consumer)} == {b"kept"}
 
 
+@pytest.mark.parametrize(("send", "fetches"), [(defences.LIBRARY_SEND_FETCHES, 1), (defences._send_fetches, 0)])
+def test_no_fetch_waits_on_idle_partitions_while_records_are_at_hand(kafka_settings, new_topic, send, fetches):
+    busy, idle = new_topic(), new_topic()
+    with clients.producer(kafka_settings) as producer, clients.consumer(kafka_settings) as consumer:
+        consumer.assign([busy, idle])
+        until(lambda: consumer.poll(100) or consumer.highwater(busy) == consumer.highwater(idle) == 0, pause=0)
+        producer.send(busy.topic, b"x").get(PATIENCE_SECONDS)
+        fetcher = consumer._fetcher
+        until(lambda: not fetcher.send_fetches() and fetcher._completed_fetches and not fetcher.in_flight_fetches())
+        assert len(consumer._net.run(send, fetcher)) == fetches
+
+
 class Silent(ConsumerRebalanceListener):
     def on_partitions_revoked(self, revoked):
         pass

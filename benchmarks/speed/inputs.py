@@ -12,7 +12,7 @@ from typing import Any
 
 from agewatch.profiling.corpora import Author, read
 from benchmarks.speed import peers
-from benchmarks.speed.timing import AGEWATCH, Cost, whole
+from benchmarks.speed.timing import AGEWATCH, PEERS, whole
 
 Event = dict[str, Any]
 
@@ -33,6 +33,7 @@ class Inputs:
     def __init__(self, data: Path, folder: Path, share: float) -> None:
         self.data, self.folder, self.share = data, folder, share
         self._names = itertools.count()
+        self._is_warm = False
 
     def new_path(self) -> Path:
         return self.folder / str(next(self._names))
@@ -67,9 +68,14 @@ class Inputs:
         whole(*AGEWATCH, "train", self.train_corpus, "--out", path)
         return path
 
-    def warm_up(self) -> Cost:
-        """Has Numba compile every loop that a stream needs, as the first run after installing does."""
-        return whole(*AGEWATCH, "replay", self.blog_stream(self.train[:600]).path, "--model", self.model)
+    def warm_up(self) -> None:
+        """Has Python and Numba compile what a stream needs, as the first run after installing does."""
+        if not self._is_warm:
+            stream = self.blog_stream(self.train[:400])
+            whole(*AGEWATCH, "replay", stream.path, "--model", self.model, "--state", self.new_path())
+            for name in ("fastText", "plain River"):
+                whole(*PEERS, "file", name, self.peers, self.spread(self.posts(1, 1)).path)
+            self._is_warm = True
 
     @cached_property
     def peers(self) -> Path:

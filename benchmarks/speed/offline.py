@@ -10,7 +10,7 @@ from benchmarks.speed.peers import PEERS, author_scores
 from benchmarks.speed.timing import AGEWATCH, cpu_seconds, show, show_ratio, whole
 from benchmarks.speed.timing import PEERS as PEER
 
-RECIPE_AUTHORS = 300
+RECIPE_AUTHORS = 100
 SHAPE_POSTS = 40_000
 BATCH = 2000
 
@@ -36,7 +36,8 @@ def predict(inputs: Inputs) -> None:
 
 def train(inputs: Inputs) -> None:
     """train on blog/train, whole process"""
-    assert inputs.model.exists()  # the loops are compiled
+    assert inputs.model.exists()  # a first run of each compiles it
+    whole(*PEER, "svm", inputs.corpus(inputs.train[:50]))
     ours = whole(*AGEWATCH, "train", inputs.train_corpus, "--out", inputs.new_path())
     show("agewatch", ours)
     theirs = whole(*PEER, "svm", inputs.train_corpus)
@@ -46,6 +47,8 @@ def train(inputs: Inputs) -> None:
 
 def commands(inputs: Inputs) -> None:
     """The other offline commands, whole process"""
+    for command in (("--help",), ("normalize",)):
+        whole(*AGEWATCH, *command)  # compiles it
     show("--help", whole(*AGEWATCH, "--help"))
     show("normalize, one line", whole(*AGEWATCH, "normalize", given="ola k ase, tngo 12 añitos\n"))
     for lang, authors in (("en", inputs.dev), ("es", inputs.authors("pan15/es-train"))):

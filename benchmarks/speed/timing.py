@@ -40,6 +40,7 @@ class Process:
         self._cost: Cost | None = None
         self._start = time.monotonic()
         env = {name: value for name, value in os.environ.items() if not name.startswith("AGEWATCH_")}
+        env.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program does not compile its source at each start
         self._child = subprocess.Popen(
             self._command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=self._log, env=env
         )

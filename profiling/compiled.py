@@ -20,7 +20,7 @@ def compiled(loop: Loop) -> Loop:
 
     Numba's cache watches only the file that holds the loop, so pass another module's constants as arguments.
     """
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(Loop, numba.njit(cache=True, **options)(loop))
     except RuntimeError:  # a read-only install run by a user with no home folder
@@ -42,4 +42,4 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 # In a compiled loop, `prefetch(array, index)` starts to bring an item of a flat array into the processor's cache.
-prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))

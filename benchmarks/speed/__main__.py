@@ -35,7 +35,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="agewatch-speed-") as folder:
         inputs = Inputs(arguments.data, Path(folder), arguments.share)
         for name in arguments.only:
-            print(f"\n{name}: {rows[name].__doc__}", flush=True)
+            print(f"\n[{time.monotonic() - start:.0f} s] {name}: {rows[name].__doc__}", flush=True)
             rows[name](inputs)
     print(f"\n{time.monotonic() - start:.0f} s in all")
 

@@ -15,7 +15,7 @@ SOURCES = ("stated", "bio", "signal")
 _TRUTH = np.array([100.0] * ADULT + [40.0])
 _SIGNAL_TRUST = 0.9  # against a statement
 _DOUBTFUL = 0.1  # the share of that which is left for a claim that is often a joke or a boast
-_YOUNGEST_WRITER, _CLEARLY_ADULT = 9, 20
+_YOUNGEST_WRITER, _CLEARLY_ADULT, _FIGURE_OF_SPEECH = 9, 20, 70
 _SIGNAL_ERROR = 0.15  # of the estimated age, as a standard deviation
 # Whoever jokes once jokes again: k claims that agree count as k ** _REPETITION.
 _REPETITION = 0.7
@@ -62,7 +62,7 @@ def weighed(claims: Sequence[Claim]) -> tuple[NDArray[np.float64], NDArray[np.fl
 def _said(claim: Claim) -> list[float]:
     shares = list(covered(claim.low, claim.high))
     age = (claim.low + min(claim.high, claim.low + 4)) / 2
-    if age < _YOUNGEST_WRITER or ADULT_AGE <= age < _CLEARLY_ADULT:
+    if not _YOUNGEST_WRITER <= age < _FIGURE_OF_SPEECH or ADULT_AGE <= age < _CLEARLY_ADULT:
         shares = [share * _DOUBTFUL for share in shares]
     youngest = next(place for place, share in enumerate(shares) if share)
     if youngest and age < _CLEARLY_ADULT:  # children round their age up

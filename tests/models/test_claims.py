@@ -44,7 +44,9 @@ def test_an_old_or_absurd_statement_raises_nothing():
 
 def test_only_a_declared_minor_can_be_posing_and_only_at_a_clear_age():
     assert judged(15, said(35)).old.passes
-    assert not any(judged(*case).old.passes for case in [(30, said(35)), (None, said(35)), (17, said(18))])
+    assert not any(
+        judged(*case).old.passes for case in [(30, said(35)), (None, said(35)), (17, said(18)), (15, said(99))]
+    )
 
 
 def test_no_evidence_is_no_finding():

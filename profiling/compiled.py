@@ -27,6 +27,12 @@ def compiled(loop: Loop) -> Loop:
         return cast(Loop, numba.njit(**options)(loop))
 
 
+@compiled
+def wrapped(first: int, second: int) -> int:
+    """The low 64 bits of a product, for hashes. The compiler may assume that a signed product never overflows."""
+    return wide(np.uint64(first) * np.uint64(second))
+
+
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
         pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)

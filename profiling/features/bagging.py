@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled, prefetch, wide
+from agewatch.profiling.compiled import compiled, prefetch, wide, wrapped
 from agewatch.profiling.features import bags
 from agewatch.profiling.features.bags import COUNTS, ONE, TALLY_SIZE, WEIGHT_BITS, Entries, Integers, pack, sort_terms
 from agewatch.profiling.features.rows import MAX_WORDS, Rows
@@ -13,6 +13,7 @@ from agewatch.profiling.features.vocabulary import SKIPPED, Vocabulary
 from agewatch.profiling.text.stated_age_gate import CLOSES, gate
 
 _FIRST_PAIR, _PAIRS = PAIRS.start, len(PAIRS)
+_MIXER = 0x2545F4914F6CDD1D
 _EDGE = 1  # stands for the start or the end of a post in a pair
 _AHEAD = 24  # tokens
 _ENTRIES_A_TOKEN = 2 * MAX_WORDS + 3
@@ -36,7 +37,7 @@ def _survey(
             prefetch(rows[lang], tokens[min(i + _AHEAD, len(tokens) - 1)])
             row = rows[lang, tokens[i]]
             if row.folded:
-                mixed = (mixed ^ (mixed >> 29) ^ row.folded) * 0x2545F4914F6CDD1D
+                mixed = wrapped(mixed ^ (mixed >> 29) ^ row.folded, wide(_MIXER))
             if row.marks >> closes:
                 for earlier in range(max(start, i + 1 - len(within)), i + 1):
                     pairs |= (row.marks >> closes) & rows[lang, tokens[earlier]].marks & within[i - earlier]
@@ -53,7 +54,7 @@ def survey(vocabulary: Vocabulary, tokens: Entries, ends: Integers, langs: Integ
 
 @compiled
 def _pair(first: int, second: int) -> int:
-    mixed = (((first << 20 | second) * 0x2545F4914F6CDD1D) >> 32) & 0xFFFFFFFF
+    mixed = (wrapped(first << 20 | second, wide(_MIXER)) >> 32) & 0xFFFFFFFF
     return (_FIRST_PAIR + (mixed * _PAIRS >> 32)) << WEIGHT_BITS | ONE
 
 

@@ -5,7 +5,7 @@ import secrets
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled, prefetch, wide
+from agewatch.profiling.compiled import compiled, prefetch, wide, wrapped
 from agewatch.profiling.features.bags import Entries, Integers
 
 Bytes = NDArray[np.uint8]
@@ -26,7 +26,7 @@ def _split(text: Bytes, breaks: Bytes, end: int, salt: int, keys: Integers, stop
         letter = 1 - breaks[np.uint8(byte)]
         strings += inside > letter
         inside = letter
-        mixed = (key ^ (byte + 256)) * salt
+        mixed = wrapped(key ^ (byte + 256), salt)
         key = (mixed << 27 | (mixed >> 37) & 0x7FFFFFF) & -letter
         if byte == end:
             ends[groups] = strings
@@ -51,8 +51,8 @@ def _number(
     """
     mask = len(slots) - 1
     for i in range(len(keys)):
-        prefetch(slots, (keys[min(i + _AHEAD, len(keys) - 1)] * salt >> (64 - _NUMBER_BITS)) & mask)
-        key = keys[i] * salt
+        prefetch(slots, (wrapped(keys[min(i + _AHEAD, len(keys) - 1)], salt) >> (64 - _NUMBER_BITS)) & mask)
+        key = wrapped(keys[i], salt)
         slot, tag = (key >> (64 - _NUMBER_BITS)) & mask, key << _NUMBER_BITS
         while slots[slot] and (slots[slot] ^ tag) >> _NUMBER_BITS:
             slot = (slot + 1) & mask

@@ -1,5 +1,6 @@
 from collections import Counter
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -169,3 +170,11 @@ def test_a_prolific_author_is_read_from_their_last_posts(reader):
     long, short = reader.authors([["zebra", *texts], texts], ["en", "en"]).bags
     assert long == short
     assert bags.posts(long) > 10_000
+
+
+def test_pairs_hash_as_in_plain_arithmetic(reader):
+    """Stored bags and models must mean the same whatever a compiler makes of the loops."""
+    words = [str(number) for number in range(1000, 1200)]
+    chain = [1, *map(term, words), 1]
+    mixed = [((a << 20 | b) * 0x2545F4914F6CDD1D) % 2**64 >> 32 for a, b in pairwise(chain)]
+    assert occurrences(bag_of(reader, " ".join(words)), PAIRS) == Counter(PAIRS[m * len(PAIRS) >> 32] for m in mixed)

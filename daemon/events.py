@@ -172,7 +172,8 @@ class Parser:
             raise Rejected("too_large", "the record is over 1 MiB")
         try:
             record = self._decode(raw)
-            too_deep = raw.count(b"{") + raw.count(b"[") > MAX_NESTING and _too_deep(record)
+            flat = raw.rfind(b"{") <= 0 and raw.find(b"[") < 0
+            too_deep = not flat and raw.count(b"{") + raw.count(b"[") > MAX_NESTING and _too_deep(record)
         except RecursionError:
             too_deep = True
         except UnicodeDecodeError:

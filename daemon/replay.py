@@ -3,11 +3,14 @@
 import gc
 import math
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import islice
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from agewatch.daemon.alerts import Alert
 from agewatch.daemon.engine import Engine
@@ -25,7 +28,9 @@ BATCH_CHARACTERS = 8 << 20
 TICK_EVENTS = 20_000  # the most between two ticks, however little time they span
 LOOKAHEAD = 2  # the clock follows an event only as far as this many after it agree, so one stray time moves nothing
 COMMIT_SECONDS = 1.0
-COMMIT_SHARE = 0.1  # of the running time, at most
+COMMIT_SHARE = 0.04  # of the running time, at most
+
+Times = NDArray[np.float64]
 
 
 class Replay:
@@ -60,7 +65,7 @@ class Replay:
     def run(self, sources: Sequence[Source]) -> None:
         """Replays the sources to their end, flushes the cases that the budget allows, and closes the state."""
         thresholds = gc.get_threshold()
-        gc.set_threshold(20 * BATCH)  # a batch makes many objects and no cycles
+        gc.set_threshold(50 * BATCH)  # a batch makes many objects and no cycles
         try:
             self._sources = sources
             self._flush_outbox()
@@ -75,33 +80,34 @@ class Replay:
             gc.set_threshold(*thresholds)
             self._folder.close()
 
-    def _apply(self, batch: list[Item], times: list[float]) -> None:
+    def _apply(self, batch: list[Item], times: Times) -> None:
         messages = self.engine.digest([item[1] for item in batch])
-        self.clock = clock = self.clock or times[0]
-        start, hour_ends = 0, _end_of(clock, HOUR)
-        for at, moment in enumerate(times):
-            if moment >= hour_ends or self._unticked + at - start >= TICK_EVENTS:
-                self._accept(batch[start:at], messages[start:at], clock)
-                self._advance(moment)
-                start, hour_ends = at, _end_of(self.clock, HOUR)
-            if moment > clock:
-                clock = moment
-        self._accept(batch[start:], messages[start:], clock)
+        self.clock = self.clock or float(times[0])
+        clocks: list[float] = np.maximum.accumulate(np.maximum(times, self.clock)).tolist()
+        start = 0
+        while start < len(batch):
+            end = min(bisect_left(clocks, _end_of(self.clock, HOUR), start), start + TICK_EVENTS - self._unticked)
+            if end > start:
+                self._accept(batch[start:end], messages[start:end], clocks[end - 1])
+            if end < len(batch):
+                self._advance(clocks[end])
+            start = end
 
     def _accept(self, items: list[Item], messages: list[UserEvent], clock: float) -> None:
         self.engine.accept(messages, clock // HOUR * HOUR)
         self.clock = clock
         self._unticked += len(messages)
-        for source, mark in {item[2]: item[3] for item in items}.items():
+        last = {item[2]: item[3] for item in (items if len(self._sources) > 1 else items[-1:])}
+        for source, mark in last.items():
             source.reach(mark)
 
     def _advance(self, moment: float) -> None:
         """Ticks at the end of this hour, and of each day before `moment` in which a case could still be waiting."""
-        self.engine.tick(min(_end_of(self.clock, HOUR) - 1, max(moment, self.clock)), busy=False)
+        self.engine.tick(min(_end_of(self.clock, HOUR) - 1, moment), busy=False)
         first = int(_end_of(self.clock + HOUR, DAY))
         for midnight in range(first, int(min(moment, first + self._settings.case_days * DAY)) + 1, DAY):
             self.engine.tick(midnight - 1, busy=False)
-        self.clock, self._unticked = max(moment, self.clock), 0
+        self.clock, self._unticked = moment, 0
         if not self._settings.state or time.monotonic() >= self._commit_at:
             self._commit(finished=False)
 
@@ -142,7 +148,7 @@ def _end_of(moment: float, period: int) -> float:
     return (moment // period + 1) * period
 
 
-def _batches(items: Iterator[Item]) -> Iterator[tuple[list[Item], list[float]]]:
+def _batches(items: Iterator[Item]) -> Iterator[tuple[list[Item], Times]]:
     """Batches of events, each event with the time that it and the next few have all reached."""
     held: list[Item] = []
     while True:
@@ -153,9 +159,9 @@ def _batches(items: Iterator[Item]) -> Iterator[tuple[list[Item], list[float]]]:
             if characters > BATCH_CHARACTERS:
                 break
         ended = len(held) == carried
-        times = [item[0] for item in held] + [math.inf] * (LOOKAHEAD * ended)
-        if reached := list(map(min, *(times[ahead:] for ahead in range(LOOKAHEAD + 1)))):
-            yield held[: len(reached)], reached
+        times = np.array([item[0] for item in held] + [math.inf] * (LOOKAHEAD * ended))
+        if ready := max(len(times) - LOOKAHEAD, 0):
+            yield held[:ready], np.minimum.reduce([times[ahead : ahead + ready] for ahead in range(LOOKAHEAD + 1)])
         if ended:
             return
-        held = held[len(reached) :]
+        held = held[ready:]

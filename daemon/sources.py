@@ -3,11 +3,11 @@
 import hashlib
 import heapq
 import time
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
 from agewatch.daemon.events import Event, Parser, Rejected
 from agewatch.daemon.store import Store
@@ -37,7 +37,7 @@ class Source:
         self.skipped, now = count, time.time()
         latest = now  # a file has no timestamps, so an event without a time takes that of the one before
         for line, raw in records:
-            count, checksum = count + 1, zlib.crc32(raw, checksum)
+            count, checksum = count + 1, xxh3_64_intdigest(raw, checksum)
             try:
                 event = parser.parse(raw, latest, now)
             except Rejected as rejected:
@@ -58,7 +58,7 @@ class Source:
         for mark in msgspec.msgpack.decode(stored, type=list[Mark]) if stored else ():
             stretch = list(islice(records, mark[0] - count))
             for _, raw in stretch:
-                count, checksum = count + 1, zlib.crc32(raw, checksum)
+                count, checksum = count + 1, xxh3_64_intdigest(raw, checksum)
             if (count, checksum) != mark:
                 return chain(stretch, records)
             self._marks.append(mark)

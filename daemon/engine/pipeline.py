@@ -21,7 +21,7 @@ JOURNAL_BYTES = 96 << 20  # for all shards together; a restart computes this muc
 AGE_SAMPLE = 500  # one event in this many has its age observed
 # Users that a tick may visit. While events come, the laps take a share of their number, and so of their time.
 IDLE_VISITS, FEWEST_VISITS = 2000, 20
-RESCORE_SHARE, UPKEEP_SHARE = 0.5, 0.05
+RESCORE_SHARE, UPKEEP_SHARE = 0.5, 0.02
 IDLE_SAVES = 500
 
 

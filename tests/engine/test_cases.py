@@ -54,7 +54,7 @@ def test_updates_share_the_case_id_and_have_their_own_ids():
 
 def test_the_blind_sample_shows_no_evidence_and_estimates_recall():
     users = [f"u{n}" for n in range(200)]
-    events = [each for user in users for each in chatter(user, 8)]
+    events = [each for user in users for each in chatter(user, 10)]
     drawn = replay(events, sample_rate=0.25).alerts
     assert 30 < len(drawn) < 70
     assert {(each.kind, each.score, each.sampling_rate) for each in drawn} == {("random_sample", 0, 0.25)}

@@ -58,7 +58,7 @@ def test_evidence_against_is_shown():
 
 def test_a_stated_age_grows_with_the_years():
     outcome = replay(
-        [*says("u", 13), *chatter("u", 4, day=20), *chatter("u", 4, 400, first=4)], case_days=999, idle_days=999
+        [*says("u", 13), *chatter("u", 4, day=20), *chatter("u", 6, 400, first=4)], case_days=999, idle_days=999
     )
     assert statuses(outcome) == [OPEN, WITHDRAWN]
 

@@ -1,9 +1,9 @@
 """What is known of one user. Every collection in it is bounded."""
 
 from collections import Counter
-from hashlib import blake2b
 
 from msgspec import Struct, structs
+from xxhash import xxh3_64_digest
 
 from agewatch.daemon.alerts import Kind
 from agewatch.daemon.engine.ages import ADULT, DAY, YEAR, Born
@@ -66,10 +66,10 @@ class Author(Struct, array_like=True, gc=False):
 
     def is_new(self, event_id: str) -> bool:
         """Whether this id is unseen within the window. It is seen from now on."""
-        return _admit(self.event_ids, blake2b(event_id.encode(), digest_size=8).digest(), ID_WINDOW)
+        return _admit(self.event_ids, xxh3_64_digest(event_id.encode()), 8 * ID_WINDOW)
 
     def is_repeat(self, post: Post) -> bool:
-        return not _admit(self.fingerprints, post.fingerprint.to_bytes(4), REPEAT_WINDOW)
+        return not _admit(self.fingerprints, post.fingerprint.to_bytes(4), 4 * REPEAT_WINDOW)
 
     def add_statement(self, statement: Statement) -> None:
         """When full, drops the oldest of the commonest birth year, so that a flood cannot wash another age out."""
@@ -163,11 +163,11 @@ def decay(seconds: float, half_life: float) -> float:
     return float(0.5 ** (seconds / half_life)) if seconds > 0 else 1.0
 
 
-def _admit(window: bytearray, digest: bytes, size: int) -> bool:
+def _admit(window: bytearray, digest: bytes, most_bytes: int) -> bool:
     if window.find(digest) >= 0:  # several times quicker than `in`
         return False
     window += digest
-    if len(window) > size * len(digest):
+    if len(window) > most_bytes:
         del window[: len(digest)]
     return True
 

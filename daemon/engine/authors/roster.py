@@ -45,6 +45,7 @@ class Roster:
         self.cache: dict[bytes, Entry] = {}
         self.size = 0  # never less than the cache's true size
         self._unsaved: dict[bytes, int] = {}  # the first journal record that each user still needs, oldest first
+        self._unstored: list[set[bytes]] = [set() for _ in range(256)]  # cached users with no row, by first byte
         self._pinned: dict[bytes, None] = {}
         self._posts: list[tuple[int, Post]] = []
         self._records = {
@@ -55,10 +56,12 @@ class Roster:
 
     def load(self, key: bytes) -> Entry:
         """The user's entry, which is blank if they are unknown. It is valid until the next `trim`."""
-        if entry := self.cache.get(key):
+        if (entry := self.cache.get(key)) is not None:
             return entry
         stored = self._store.get(AUTHORS + key)
         entry = self.cache[key] = Entry(key, _AUTHOR.decode(stored), None) if stored else Entry(key, Author(), b"")
+        if not stored:
+            self._unstored[key[0]].add(key)
         self.size += ENTRY_BYTES + 2 * len(stored or b"")
         return entry
 
@@ -70,7 +73,8 @@ class Roster:
 
     def posted(self, entry: Entry, post: Post, record: int = 0) -> None:
         """Notes a post that was added to the entry; `record` is its place in the journal, if it came from there."""
-        self._unsaved.setdefault(entry.key, record or self._next)
+        if entry.key not in self._unsaved:
+            self._unsaved[entry.key] = record or self._next
         self.size += len(post.bag) + (16 if post.to is None else CONTACT_BYTES)
         if self._journalled and not record:
             self._posts.append((entry.author.posts, post))
@@ -82,6 +86,7 @@ class Roster:
 
     def remove(self, key: bytes) -> None:
         self.cache.pop(key, None)
+        self._unstored[key[0]].discard(key)
         self._unsaved.pop(key, None)
         self._pinned.pop(key, None)
         self._store.delete(AUTHORS + key)
@@ -100,8 +105,12 @@ class Roster:
     def after(self, cursor: bytes, limit: int) -> list[bytes]:
         """The next users in key order, whether or not they have been written yet."""
         stored = self._store.keys(AUTHORS, after=cursor, limit=limit)
-        end = stored[-1] if len(stored) == limit else b"\xff" * 17
-        return sorted({*stored, *(key for key in self._unsaved if cursor < key <= end)})[:limit]
+        unstored: list[bytes] = []
+        for keys in self._unstored[cursor[0] if cursor else 0 : stored[-1][0] + 1 if len(stored) == limit else None]:
+            unstored += [key for key in keys if key > cursor and key in self._unsaved]
+            if len(unstored) >= limit:
+                break
+        return sorted([*stored, *unstored])[:limit]
 
     def trim(self, limit: int) -> None:
         """Brings the cache under `limit` bytes, dropping those who have been in it longest."""
@@ -174,6 +183,7 @@ class Roster:
         self._records[number] = len(record)
 
     def _save(self, key: bytes) -> None:
+        self._unstored[key[0]].discard(key)
         if self._unsaved.pop(key, None) is None:
             return
         self._pinned.pop(key, None)

@@ -1,5 +1,7 @@
 """When a user is scored, and what the model is shown. Both depend on the user's own events, never on the batch."""
 
+import functools
+
 from agewatch.daemon.engine.ages import DAY
 from agewatch.daemon.engine.authors.evidence import Author, decay
 from agewatch.daemon.engine.authors.roster import Entry, Roster
@@ -7,14 +9,15 @@ from agewatch.daemon.engine.messages import Post, fold_draw
 from agewatch.profiling.features import bags
 from agewatch.profiling.models.records import Example, Subject
 
-EARLY_POINTS = frozenset({4, 8, 12, 18})
+EARLY_POINTS = frozenset({4, 10, 18})
 STEADY_FROM, STEADY_STEP = 26, 8
 BUSY_FROM, BUSY_STEP = 130, 16
 SAME_PERIOD = 7 * DAY  # posts further apart than this are not decayed as one
-FIRST_LESSON = 8
+FIRST_LESSON = 10
 LESSON_GROWTH = 1.4
 
 
+@functools.lru_cache(maxsize=1024)
 def is_scoring_point(judged: int) -> bool:
     if judged < STEADY_FROM:
         return judged in EARLY_POINTS

@@ -131,7 +131,7 @@ class Shard:
         block = self.scoring.fold(entry)
         if author.judged == scoring.FIRST_LESSON and review_draw(entry.key) < context.settings.sample_rate:
             author.sampling_rate = context.settings.sample_rate
-        if scoring.is_lesson_due(author):
+        if context.settings.learn and scoring.is_lesson_due(author):
             self._teach(entry)
         return block
 

@@ -21,9 +21,9 @@ log = logging.getLogger(__name__)
 
 PROGRESS = b"g"
 LABEL_WEIGHT = 3  # how many sampled rows one labelled row is worth, in deciding when to rebuild
-ROW_CHANGES = 5  # about how often a user's row is refreshed
+ROW_CHANGES = 4  # about how often a user's row is refreshed
 FIRST_REBUILD = 1000  # changes
-GROWTH = 0.7  # rebuild when the changes since the last time come to this share of those before it
+GROWTH = 1.2  # rebuild when the changes since the last time come to this many times those before it
 QUIET = 3.0  # seconds without a change, after which a daemon learns what it has
 QUIET_BACKOFF = 4  # each such rebuild within an hour makes the next wait this many times longer
 
@@ -121,7 +121,7 @@ class Learner:
         if final or fresh >= max(FIRST_REBUILD, GROWTH * size):
             return True
         if not context.background:
-            return waited >= (DAY - HOUR if unlearn else 14 * DAY)
+            return waited >= (DAY - HOUR if unlearn else 30 * DAY)
         if waited >= (HOUR if unlearn or seen.labels > learnt.labels else DAY):
             return True
         self._quiet_rebuilds = [when for when in self._quiet_rebuilds if context.now - when < HOUR]

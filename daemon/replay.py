@@ -23,7 +23,7 @@ from agewatch.daemon.store import DESK, REPLAY, SHELF, StateFolder
 from agewatch.daemon.tally import Tally
 
 CLOCK, OUTBOX = b"t", b"o"
-BATCH = 10_000  # events that are read together
+BATCH = 20_000  # events that are read together
 BATCH_CHARACTERS = 8 << 20
 TICK_EVENTS = 20_000  # the most between two ticks, however little time they span
 LOOKAHEAD = 2  # the clock follows an event only as far as this many after it agree, so one stray time moves nothing
@@ -65,7 +65,7 @@ class Replay:
     def run(self, sources: Sequence[Source]) -> None:
         """Replays the sources to their end, flushes the cases that the budget allows, and closes the state."""
         thresholds = gc.get_threshold()
-        gc.set_threshold(50 * BATCH)  # a batch makes many objects and no cycles
+        gc.set_threshold(25 * BATCH)  # a batch makes many objects and no cycles
         try:
             self._sources = sources
             self._flush_outbox()

@@ -183,15 +183,13 @@ class Store:
         self._forget_changes()
 
     def restore(self, items: Iterable[tuple[bytes, bytes | None]], position: int) -> None:
-        """Applies changelog records and commits."""
-        deleted = False
+        """Applies changelog records and commits. Any of them may be an erasure's work, so the file is scrubbed."""
         for key, value in items:
             if value is None:
-                deleted |= bool(self._run(self._delete, (key,)))
+                self._run(self._delete, (key,))
             else:
                 self._run(self._put, (key, value))
-        if deleted:
-            self.scrub()
+        self.scrub()
         self.commit(position)
 
     def close(self) -> None:

@@ -16,10 +16,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from agewatch.daemon.kafka import clients, topics
+from agewatch.daemon.kafka import topics
 from agewatch.daemon.settings import Settings
 from tests.kafka import broker
-from tests.kafka.workers import Deployment, WorkerProcess, until
+from tests.kafka.workers import Deployment, WorkerProcess, remove_topics, until
 
 LONGEST_SECONDS = 3600
 QUIET_SECONDS = 30  # a rebuild and the rescoring after it write nothing for less long than this
@@ -75,8 +75,7 @@ def measure(settings: Settings, events: Path, truth: Path | None, folder: Path) 
             restarted.stop()
     size = sum(file.stat().st_size for file in state.iterdir())
     print(f"restored {size / 1e6:,.0f} MB from up to {records:,} changelog records")
-    with clients.admin(settings) as admin:
-        admin.delete_topics([topic.name for topic in deployment.topics.wanted()])
+    remove_topics(settings)
 
 
 def main() -> None:

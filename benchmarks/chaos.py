@@ -28,10 +28,10 @@ from typing import Any
 from kafka.errors import KafkaError
 
 from agewatch.daemon.demo import network
-from agewatch.daemon.kafka import clients, topics
+from agewatch.daemon.kafka import topics
 from agewatch.daemon.settings import Settings
 from tests.kafka import broker
-from tests.kafka.workers import PATIENCE_SECONDS, Deployment, WorkerProcess, counted_posts, until
+from tests.kafka.workers import PATIENCE_SECONDS, Deployment, WorkerProcess, counted_posts, remove_topics, until
 
 FAULTS = ("kill", "freeze", "join_or_leave", "kill_broker", "fill_disk", "delete_state")
 SHARDS = 4
@@ -167,8 +167,7 @@ def run(cluster: broker.Cluster, folder: Path, seed: int, rounds: int, model: Pa
         heir.stop()
 
         alerts, letters = deployment.alerts(), deployment.records(deployment.topics.dead_letters)
-    with clients.admin(settings) as admin:
-        admin.delete_topics([topic.name for topic in deployment.topics.wanted()])
+    remove_topics(settings)
 
     posts = Counter(event["user_id"] for event in sent if event["type"] == "post")
     counted = counted_posts(heir.state, posts)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.cluster import ClusterMetadata
 from kafka.consumer.fetcher import Fetcher
-from kafka.errors import KafkaConnectionError, KafkaTimeoutError
+from kafka.errors import KafkaConnectionError, KafkaTimeoutError, StaleMetadata
 from kafka.net.compat import KafkaNetClient
 from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.protocol.metadata import MetadataRequest
@@ -21,6 +21,7 @@ RECEIVE_BYTES = 1 << 16
 
 LIBRARY_AWAIT_READY = KafkaNetClient.await_ready
 LIBRARY_IS_ABORT_MARKER = Fetcher.PartitionRecords._contains_abort_marker
+LIBRARY_LIST_OFFSETS = Fetcher._send_list_offsets_requests
 LIBRARY_SEND_FETCHES = Fetcher._send_fetches_async
 
 
@@ -28,6 +29,7 @@ def apply() -> None:
     """Patch the library, for every client of this process."""
     KafkaNetClient.await_ready = _await_ready
     Fetcher.PartitionRecords._contains_abort_marker = _is_abort_marker
+    Fetcher._send_list_offsets_requests = _list_offsets
     Fetcher._send_fetches_async = _send_fetches
     KafkaTCPTransport._sock_recv = KafkaSSLTransport._sock_recv = _receive
     # The clients accept this setting and never pass it on. A topic made by a mere look would not be compacted.
@@ -46,6 +48,17 @@ def _await_ready(client: KafkaNetClient, node_id: Any, timeout_ms: float = 30_00
 def _is_abort_marker(_: Any, batch: Any) -> bool:
     """Compaction can leave a control batch without its record, which the library does not expect."""
     return bool(batch.is_control_batch and batch.records_count and next(batch).abort)
+
+
+async def _list_offsets(fetcher: Fetcher, wanted: Mapping[TopicPartition, int]) -> Any:
+    """The library goes on asking a broker that is no longer the leader, and passes over a partition that has none."""
+    if all(fetcher._manager.cluster.leader_for_partition(each) not in (None, -1) for each in wanted):
+        found, refused = await LIBRARY_LIST_OFFSETS(fetcher, wanted)
+        if not refused:
+            return found, refused
+    for partition in wanted:
+        fetcher._manager.cluster.add_topic(partition.topic)
+    raise StaleMetadata  # at which it fetches metadata and tries again
 
 
 async def _send_fetches(fetcher: Fetcher) -> Any:

@@ -1,6 +1,7 @@
 """Where each part of the state lives in Kafka, and the note that committed offsets carry about it."""
 
 import logging
+import zlib
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -57,19 +58,31 @@ class Layout:
         return partition.partition + DESK if partition.topic == self.topics.parcels else None
 
     def note(self, position: int) -> str:
-        """Committed with a part's parcel offset, so that a changelog that has lost its end can be told."""
-        return f"{NOTE_VERSION} {self.shards} {position}"
+        """Committed with each offset, so that offsets that have outlived their state can be told.
 
-    def noted_position(self, note: str | None) -> int:
-        if not note:
+        The position is that of the part's changelog, or 0 for an input.
+        """
+        return f"{NOTE_VERSION} {self.shards} {self._origin_hash} {position}"
+
+    def noted_position(self, note: str | None, *, accept_gaps: bool) -> int:
+        """Raises AgewatchError for a note that is about other state than this."""
+        version, *fields = (note or "none").split()
+        if not version.isdecimal():  # a first offset, or one that another program set
             return 0
-        version, *fields = note.split()
-        if version != str(NOTE_VERSION):
+        if int(version) > NOTE_VERSION:
             raise AgewatchError(f"the offsets of group {self.topics.group} are from a newer agewatch; upgrade this one")
-        shards, position = map(int, fields)
+        shards, origin_hash, position = map(int, fields)
+        if origin_hash != self._origin_hash:
+            lost = f"the offsets of group {self.topics.group} belong to a {self.topics.state} that has been deleted"
+            Gap(lost).raise_unless(accept_gaps)
+            return 0
         if shards != self.shards:
             raise AgewatchError(
                 f"partitions were added to {self.topics.state}, whose state is laid out for {shards} shards; "
                 "the number of shards cannot change, so start afresh under another prefix"
             )
         return position
+
+    @property
+    def _origin_hash(self) -> int:
+        return zlib.crc32(self.origin.encode())

@@ -91,8 +91,12 @@ class Session:
         holdings.hold(parts)
 
         committed = self._intake.rewind(assignment.partitions)
-        offsets = {part: committed[layout.parcels(part)] for part in parts}
-        noted = {part: layout.noted_position(offset.metadata) for part, offset in offsets.items() if offset}
+        notes = {
+            partition: layout.noted_position(offset.metadata, accept_gaps=self._settings.accept_gaps)
+            for partition, offset in committed.items()
+            if offset
+        }
+        noted = {part: notes[layout.parcels(part)] for part in parts if layout.parcels(part) in notes}
         if any(self._changelogs.ends(layout.changelog(part) for part in parts - noted.keys()).values()):
             lost = f"the group {layout.topics.group} has state but no offsets: they were deleted, or have expired"
             Gap(lost).raise_unless(self._settings.accept_gaps)

@@ -110,7 +110,7 @@ class Transactions:
         offsets = {}
         for partition, position in work.positions.items():
             owned = layout.part(partition)
-            offsets[partition] = OffsetAndMetadata(position, "" if owned is None else layout.note(reached[owned]))
+            offsets[partition] = OffsetAndMetadata(position, layout.note(0 if owned is None else reached[owned]))
         defences.commit(self._producer, offsets, proof, now + self._seconds)
 
         # 5. Commit the local copies, each with the changelog position that it reflects.

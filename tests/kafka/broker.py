@@ -43,6 +43,7 @@ QUICK_AND_SMALL = {
     "log.cleaner.backoff.ms": 1000,
     "log.cleaner.dedupe.buffer.size": 8 << 20,
     "log.index.size.max.bytes": 1 << 20,
+    "log.segment.delete.delay.ms": 1000,
     "offsets.topic.num.partitions": 3,
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
     "transaction.state.log.num.partitions": 3,

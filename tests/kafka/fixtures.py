@@ -46,10 +46,12 @@ def kafka_settings(broker):
     """Settings with the broker's address and a prefix of this test's own, whose topics exist, with two shards."""
     from agewatch.daemon.kafka import topics
     from agewatch.daemon.settings import Settings
+    from tests.kafka.workers import remove_topics
 
     settings = Settings(bootstrap=broker.bootstrap, prefix=f"test-{uuid.uuid4().hex[:8]}")
     topics.create(settings, shards=2)
-    return settings
+    yield settings
+    remove_topics(settings)
 
 
 @pytest.fixture

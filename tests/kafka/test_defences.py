@@ -150,6 +150,21 @@ def test_no_fetch_waits_on_idle_partitions_while_records_are_at_hand(kafka_setti
         assert len(consumer._net.run(send, fetcher)) == fetches
 
 
+def test_offsets_are_found_after_a_change_of_leader(kafka_settings, new_topic):
+    first = new_topic(2)
+    both = [first, TopicPartition(first.topic, 1)]
+    with clients.consumer(kafka_settings) as consumer:
+        ends, fetcher = consumer.end_offsets(both), consumer._fetcher
+        until(lambda: not consumer._cluster.need_update)
+        consumer._cluster._partitions[first.topic][1].leader_id = -1  # as it is known during an election
+        assert consumer.end_offsets(both) == ends
+
+        fetcher._send_list_offsets_requests = partial(defences.LIBRARY_LIST_OFFSETS, fetcher)
+        consumer._cluster._partitions[first.topic][1].leader_id = -1
+        with pytest.raises(KeyError):
+            consumer.end_offsets(both)
+
+
 class Silent(ConsumerRebalanceListener):
     def on_partitions_revoked(self, revoked):
         pass

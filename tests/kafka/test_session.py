@@ -289,13 +289,14 @@ def test_a_changelog_that_was_made_anew_is_refused(member, deployment, kafka_set
     deployment.send(BATCH)
     old = member("old").finish(deployment)
     with clients.admin(kafka_settings) as admin:
-        admin.delete_topics([deployment.topics.state])
-    until(lambda: any(topics.create(kafka_settings).values()))
+        admin.delete_topics([deployment.topics.state, deployment.topics.parcels])
+        until(lambda: not topics.find(admin, [deployment.topics.state, deployment.topics.parcels]))
+    topics.create(kafka_settings, shards=2)
 
     with pytest.raises(AgewatchError, match="holds the state of"):
         member("old")
     shutil.rmtree(old.state)
-    with pytest.raises(Gap, match="ends at offset 0 but once reached"):
+    with pytest.raises(Gap, match="that has been deleted"):
         member("old").ready()
 
 
@@ -323,8 +324,12 @@ def test_deleted_parcels_are_refused_and_deleted_input_is_reported(member, deplo
         member().drain(deployment)
 
 
-@pytest.mark.parametrize(("note", "message"), [("2 2 0", "newer agewatch"), ("1 1 0", "laid out for 1 shards")])
-def test_offsets_of_another_layout_are_refused(member, deployment, kafka_settings, note, message):
+@pytest.mark.parametrize(
+    ("note", "message"),
+    [("2 2 {} 0", "newer agewatch"), ("1 1 {} 0", "laid out for 1 shards"), ("1 2 {} 50", "once reached 50")],
+)
+def test_offsets_that_do_not_fit_the_changelog_are_refused(member, deployment, kafka_settings, note, message):
+    note = note.format(Layout.discover(kafka_settings).note(0).split()[2])
     with clients.consumer(kafka_settings, group_id=deployment.topics.group) as consumer:
         consumer.commit({each: OffsetAndMetadata(0, note) for each in deployment.partitions(deployment.topics.parcels)})
     with pytest.raises(AgewatchError, match=message):

@@ -38,6 +38,11 @@ def until(condition: Callable[[], Result | None], seconds: float = PATIENCE_SECO
     return result
 
 
+def remove_topics(settings: Settings) -> None:
+    with clients.admin(settings) as admin:
+        admin.delete_topics([topic.name for topic in topics.Topics(settings).wanted()], raise_errors=False)
+
+
 def counted_posts(state: Path, users: Iterable[str]) -> dict[str, int]:
     """Each user's posts in the folder of a lone worker that stopped cleanly; 0 for one that it does not know."""
     with closing(StateFolder.inspect(state)) as folder:

@@ -90,9 +90,9 @@ def pack(counts: Integers, entries: Entries, size: int, out: Entries, at: int, t
     for i in range(size):
         term = entries[i] >> WEIGHT_BITS
         same = term == last
-        weight = min(weight * same + (entries[i] & WEIGHT_MASK), WEIGHT_MASK)
+        weight = (weight & -wide(same)) + (entries[i] & WEIGHT_MASK)
         kept += 1 - same
-        entries[np.uint32(kept - 1)] = term << WEIGHT_BITS | weight
+        entries[np.uint32(kept - 1)] = term << WEIGHT_BITS | min(weight, WEIGHT_MASK)
         last = term
     if kept <= MAX_TERMS:
         for i in range(kept):

@@ -27,6 +27,7 @@ _LEAST_EXAMPLES = 30
 _LEAST_TO_IMPROVE = 500  # examples, before a base model's first level learns from them
 _LEAST_AUC, _LEAST_SIGMAS = 0.6, 4.0
 _BATCH = 1024
+_MOST_GRADED = 8000  # examples: enough to tell two models apart
 
 
 @contextmanager
@@ -72,6 +73,7 @@ def quality(model: Model, examples: Sequence[Example]) -> dict[str, float]:
     """
     found = {}
     for lang, members in _readable(examples).items():
+        members = members[:: len(members) // _MOST_GRADED + 1]
         if part := model.parts.get(lang):
             logits = _features(part, members) @ part.slopes
             aucs, sizes = np.array(

@@ -16,7 +16,7 @@ from agewatch.profiling.models.style import MINOR, SENIORITY, YOUTH, Style
 _VERIFIED, _REVIEWED = 3.0, 2.0  # the trust in a label, against 1 for a declared age
 _STEPS = (1.2, 0.8, 0.4)  # by head
 _MOST_BALANCE = 3.0
-_TREES_A_FOLD, _ROWS_A_FOLD = 2, 1500
+_TREES_A_FOLD, _ROWS_A_FOLD = 2, 800
 _OLDEST = 70  # ages beyond this are mostly made up
 
 

@@ -21,7 +21,9 @@ class EngineSettings(BaseModel):
         100, ge=0, description="New cases a day for each alert kind; 0 publishes whatever passes the floor at once."
     )
     minimum_age: MinimumAge = Field(14, description="The minimum age wherever `minimum_ages` names none.")
-    minimum_ages: dict[Country, MinimumAge] = Field({}, description="The minimum age by country, as your profiles spell it.")
+    minimum_ages: dict[Country, MinimumAge] = Field(
+        {}, description="The minimum age by country, as your profiles spell it."
+    )
     fields: dict[EventField, Annotated[str, Field(min_length=1)]] = Field(
         {}, description='Where your records hold each event field, such as `user_id = "author.id"`.'
     )
@@ -30,5 +32,5 @@ class EngineSettings(BaseModel):
     idle_days: float = Field(365, gt=0, description="Days without an event after which a user is forgotten.")
     case_days: float = Field(30, gt=0, description="Days after which an unreviewed case expires.")
     sample_rate: float = Field(0, ge=0, le=1, description="The share of users drawn for blind review.")
-    reservoir: int = Field(16_000, ge=100, description="The most users a language that a model learns from.")
+    reservoir: int = Field(16_000, ge=100, description="The sample of users a language that a model learns from.")
     cache_mb: int = Field(160, ge=1, description="Memory for recently active users, in megabytes.")

@@ -66,14 +66,22 @@ class Ledger:
         return {lang: min(share * (1 + SLACK), 1) if lang in low else share for lang, share in shares.items()}
 
     def examples(self) -> list[Example]:
-        """In key order. A user's labelled row stands in for their sampled one."""
+        """In key order. A user's labelled row stands in for their sampled one.
+
+        A rebuild holds them all in memory, so labels displace up to half of a language's sample.
+        """
         rows: dict[bytes, Example] = {}
-        for half in ("label", "declared"):
-            for lang in LANGUAGES:
-                section = _section(half, lang)
-                for key in self._store.keys(section, limit=self._size):
-                    if key in rows:
-                        rows[key] = structs.replace(rows[key], sampled=True)
-                    elif stored := self._store.get(section + key):
-                        rows[key] = _EXAMPLE.decode(stored)
+        for lang in LANGUAGES:
+            labelled, sample = (
+                self._store.keys(_section(half, lang), limit=self._size) for half in ("label", "declared")
+            )
+            own = {key: self._example("label", lang, key) for key in labelled}
+            for taken, key in enumerate(sample):
+                if len(own) >= self._size and taken >= self._size // 2 and key not in own:
+                    break
+                own[key] = structs.replace(own.get(key) or self._example("declared", lang, key), sampled=True)
+            rows |= {key: example for key, example in own.items() if example.label or key not in rows}
         return [rows[key] for key in sorted(rows)]
+
+    def _example(self, half: str, lang: str, key: bytes) -> Example:
+        return _EXAMPLE.decode(self._store.get(_section(half, lang) + key) or b"")

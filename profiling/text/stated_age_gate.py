@@ -73,7 +73,7 @@ def marks(typed: str, standard: str) -> int:
     for book, words in tables.words.items():
         word = chosen(book, typed, standard)
         parts = atoms(book, word)
-        if len(parts) < 2 or book.vocabulary.issuperset(filter(str.isalpha, parts)):  # "12yo", but not "12kb"
+        if len(parts) < 2 or all(part in book.vocabulary for part in parts if part.isalpha()):  # "12yo", not "12kb"
             for each in (word, *parts):
                 found |= words.get(each, 0)
     return found

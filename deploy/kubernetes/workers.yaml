@@ -33,7 +33,7 @@ spec:
             httpGet: {path: /readyz, port: metrics}
             timeoutSeconds: 5
           resources:
-            requests: {cpu: "1", memory: 1Gi}
+            requests: {cpu: "1", memory: 1536Mi}
             limits: {memory: 2Gi}
           volumeMounts:
             - {name: state, mountPath: /var/lib/agewatch}
@@ -43,7 +43,7 @@ spec:
       spec:
         accessModes: [ReadWriteOnce]
         resources:
-          requests: {storage: 50Gi}
+          requests: {storage: 100Gi}
 ---
 apiVersion: v1
 kind: Service

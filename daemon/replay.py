@@ -59,7 +59,7 @@ class Replay:
         stored = self._store.get(CLOCK)
         self.clock: float = msgspec.msgpack.decode(stored) if stored else 0.0
         self._sources: Sequence[Source] = ()
-        self._unticked = 0
+        self._unticked: list[UserEvent] = []  # held until the tick, so that no batch's end splits them
         self._commit_at = time.monotonic() + COMMIT_SECONDS
 
     def run(self, sources: Sequence[Source]) -> None:
@@ -74,6 +74,7 @@ class Replay:
             for batch, times in _batches(items):
                 self._apply(batch, times)
             if self.clock:
+                self._accept()
                 self.engine.tick(self.clock, busy=False, final=True)
                 self._commit(finished=True)
         finally:
@@ -86,28 +87,32 @@ class Replay:
         clocks: list[float] = np.maximum.accumulate(np.maximum(times, self.clock)).tolist()
         start = 0
         while start < len(batch):
-            end = min(bisect_left(clocks, _end_of(self.clock, HOUR), start), start + TICK_EVENTS - self._unticked)
+            end = min(bisect_left(clocks, _end_of(self.clock, HOUR), start), start + TICK_EVENTS - len(self._unticked))
             if end > start:
-                self._accept(batch[start:end], messages[start:end], clocks[end - 1])
+                self._hold(batch[start:end], messages[start:end], clocks[end - 1])
             if end < len(batch):
                 self._advance(clocks[end])
             start = end
 
-    def _accept(self, items: list[Item], messages: list[UserEvent], clock: float) -> None:
-        self.engine.accept(messages, clock // HOUR * HOUR)
+    def _hold(self, items: list[Item], messages: list[UserEvent], clock: float) -> None:
         self.clock = clock
-        self._unticked += len(messages)
+        self._unticked += messages
         last = {item[2]: item[3] for item in (items if len(self._sources) > 1 else items[-1:])}
         for source, mark in last.items():
             source.reach(mark)
 
+    def _accept(self) -> None:
+        self.engine.accept(self._unticked, self.clock // HOUR * HOUR)
+        self._unticked = []
+
     def _advance(self, moment: float) -> None:
         """Ticks at the end of this hour, and of each day before `moment` in which a case could still be waiting."""
+        self._accept()
         self.engine.tick(min(_end_of(self.clock, HOUR) - 1, moment), busy=False)
         first = int(_end_of(self.clock + HOUR, DAY))
         for midnight in range(first, int(min(moment, first + self._settings.case_days * DAY)) + 1, DAY):
             self.engine.tick(midnight - 1, busy=False)
-        self.clock, self._unticked = moment, 0
+        self.clock = moment
         if not self._settings.state or time.monotonic() >= self._commit_at:
             self._commit(finished=False)
 

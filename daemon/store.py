@@ -236,6 +236,8 @@ class StateFolder:
         return cls(path, shards=manifest["shards"], origin=manifest["origin"], read_only=True)
 
     def _claim(self, path: Path) -> None:
+        if path.is_file():
+            raise AgewatchError(f"the state must be a folder, and {path} is a file")
         path.mkdir(0o700, parents=True, exist_ok=True)
         if path.stat().st_uid == os.getuid():  # a mounted volume belongs to root; its files are still ours alone
             path.chmod(0o700)

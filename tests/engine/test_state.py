@@ -37,12 +37,12 @@ def test_an_id_counts_once_within_the_window(tmp_path):
 
 
 def test_results_do_not_depend_on_batches_the_cache_duplicates_or_bad_lines(monkeypatch):
-    alone = replay(STREAM, budget=2).alerts
+    alone = replay(STREAM).alerts
     rng, mixed = random.Random(0), []
     for line in lines(STREAM):
         mixed += [line, rng.choice([line, line[: rng.randrange(len(line))], line.replace(b'"2026-', b'"2926-')])]
     monkeypatch.setattr(replaying, "BATCH", 37)
-    outcome = replay(mixed, budget=2, cache_mb=1)
+    outcome = replay(mixed, cache_mb=1)
     assert len(outcome.rejects) > 1000
     assert alone
     assert outcome.alerts == alone

@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from kafka.errors import KafkaError
+from kafka.errors import InvalidMetadataError, KafkaError
 
 from agewatch.daemon.kafka import clients
 from agewatch.daemon.kafka.holdings import Holdings
@@ -117,7 +117,8 @@ class Worker:
     def _note(self, error: Exception) -> None:
         """Log trouble that may pass, and raise any other."""
         cause = clients.described(error)
-        if not self._has_connected or any(name in cause for name in LASTING):
+        may_pass = self._has_connected or isinstance(error, InvalidMetadataError)  # such as one broker being down
+        if not may_pass or any(name in cause for name in LASTING):
             raise AgewatchError(cause if isinstance(error, AgewatchError) else f"cannot use Kafka: {cause}") from error
         log.warning("going back to the last commit: %s", cause)
 

@@ -24,7 +24,7 @@ class Version(msgspec.Struct, frozen=True):
 
 
 class Manifest(msgspec.Struct):
-    versions: list[Version] = []  # noqa: RUF012; oldest first
+    versions: list[Version] = []  # oldest first
     serving: str | None = None
     base: str | None = None  # the model that the operator gave
     held: bool = False  # after a rollback, learning promotes nothing

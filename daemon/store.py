@@ -21,6 +21,7 @@ PAGE_ROWS = 256
 PAGE_BYTES = 8192
 PRAGMAS = (
     f"page_size={PAGE_BYTES}",
+    "cache_size=-8192",  # kilobytes
     "journal_mode=WAL",
     "journal_size_limit=67108864",
     "synchronous=NORMAL",

@@ -5,7 +5,7 @@ is written when they leave the cache or the journal, or in the same commit as an
 Whatever else happened to them can be computed again from the journal.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import msgspec
@@ -17,6 +17,7 @@ from agewatch.daemon.store import Store
 AUTHORS, BAGS, JOURNAL = b"a", b"b", b"j"
 ENTRY_BYTES = 900  # what the objects of one cached user take, beside their contents
 CONTACT_BYTES = 300
+WINDOW_BYTES = 12  # a post's id and fingerprint
 JOURNAL_RECORDS = 2000
 FEW = 8  # up to this many keys, searching a record's bytes is quicker than decoding it
 
@@ -43,7 +44,8 @@ class Roster:
         self._store = store
         self._journalled = journalled
         self.cache: dict[bytes, Entry] = {}
-        self.size = 0  # never less than the cache's true size
+        self.size = 0  # a running estimate of the cache's bytes
+        self._evictions = 0  # since it was last counted exactly
         self._unsaved: dict[bytes, int] = {}  # the first journal record that each user still needs, oldest first
         self._unstored: list[set[bytes]] = [set() for _ in range(256)]  # cached users with no row, by first byte
         self._pinned: dict[bytes, None] = {}
@@ -62,7 +64,7 @@ class Roster:
         entry = self.cache[key] = Entry(key, _AUTHOR.decode(stored), None) if stored else Entry(key, Author(), b"")
         if not stored:
             self._unstored[key[0]].add(key)
-        self.size += ENTRY_BYTES + 2 * len(stored or b"")
+        self.size += entry.size()
         return entry
 
     def bag(self, entry: Entry) -> bytes:
@@ -71,11 +73,17 @@ class Roster:
             self.size += len(entry.bag)
         return entry.bag
 
+    def replace_bag(self, entry: Entry, bag: bytes) -> None:
+        """Gives the entry a bag that holds its pending posts."""
+        self.size -= entry.size()
+        entry.bag, entry.bag_changed, entry.author.pending = bag, True, []
+        self.size += entry.size()
+
     def posted(self, entry: Entry, post: Post, record: int = 0) -> None:
         """Notes a post that was added to the entry; `record` is its place in the journal, if it came from there."""
         if entry.key not in self._unsaved:
             self._unsaved[entry.key] = record or self._next
-        self.size += len(post.bag) + (16 if post.to is None else CONTACT_BYTES)
+        self.size += len(post.bag) + (WINDOW_BYTES if post.to is None else CONTACT_BYTES)
         if self._journalled and not record:
             self._posts.append((entry.author.posts, post))
 
@@ -116,7 +124,8 @@ class Roster:
         """Brings the cache under `limit` bytes, dropping those who have been in it longest."""
         if self.size <= limit:
             return
-        self.size = sum(entry.size() for entry in self.cache.values())
+        if self._evictions >= len(self.cache):
+            self.size, self._evictions = sum(entry.size() for entry in self.cache.values()), 0
         leaving = []
         for entry in self.cache.values():
             if self.size <= 0.85 * limit:
@@ -126,6 +135,13 @@ class Roster:
         for key in sorted(leaving):
             self._save(key)
             del self.cache[key]
+        self._evictions += len(leaving)
+
+    def pass_over(self, keys: Iterable[bytes]) -> None:
+        """Drops those of these users who have nothing to write, so that a lap does not crowd out the active ones."""
+        for key in keys:
+            if key not in self._unsaved and (entry := self.cache.pop(key, None)):
+                self.size -= entry.size()
 
     def save_some(self, count: int) -> None:
         for key in list(islice(self._unsaved, count)):

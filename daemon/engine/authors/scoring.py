@@ -52,20 +52,19 @@ class Scoring:
         """Moves the pending posts into the bag, and returns them as one."""
         author = entry.author
         block = bags.merge(b"", author.pending)
-        author.pending = [block]
-        entry.bag, entry.bag_changed = self._with_pending(entry), True
-        author.pending, author.bag_time = [], author.last_post
+        self._roster.replace_bag(entry, self._with(entry, [block]))
+        author.bag_time = author.last_post
         return block
 
-    def _with_pending(self, entry: Entry) -> bytes:
+    def _with(self, entry: Entry, posts: list[bytes]) -> bytes:
         author, bag = entry.author, self._roster.bag(entry)
-        if not author.pending:
+        if not posts:
             return bag
-        return bags.merge(bag, author.pending, decay(author.last_post - author.bag_time, self._half_life))
+        return bags.merge(bag, posts, decay(author.last_post - author.bag_time, self._half_life))
 
     def subject(self, entry: Entry, time: float) -> Subject:
         """All the evidence, as of `time`."""
-        bag, quiet = self._with_pending(entry), entry.author.last_seen - entry.author.last_post
+        bag, quiet = self._with(entry, entry.author.pending), entry.author.last_seen - entry.author.last_post
         if bag and quiet > SAME_PERIOD:
             bag = bags.merge(bag, (), decay(quiet, self._half_life))
         return self._subject(entry, bag, time)
@@ -80,7 +79,7 @@ class Scoring:
         if not (label := author.label):
             return None
         if author.judged < STEADY_FROM:
-            bag, time = self._with_pending(entry), author.last_post or label.time
+            bag, time = self._with(entry, author.pending), author.last_post or label.time
         else:
             bag, time = self._roster.bag(entry), author.bag_time
         if texts := [each.bag for each in author.labels if each.bag]:

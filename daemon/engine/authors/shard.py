@@ -214,8 +214,11 @@ class Shard:
             return 0
         limit = rescore_limit if lap.rescore else upkeep_limit
         keys = self.roster.after(lap.cursor, limit)
+        cold = [key for key in keys if key not in self.roster.cache]
         for key in keys:
             self._visit(self.roster.load(key), lap.rescore)
+        self._looks.settle()
+        self.roster.pass_over(cold)
         self._settle()
         self._sweep.advance(keys[-1] if len(keys) == limit else None)
         return max(len(keys), 1)

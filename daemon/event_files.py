@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from agewatch.daemon import verdicts
+from agewatch.daemon.events import MAX_BYTES
 from agewatch.profiling.corpora.lines import lines, name, suffix
 from agewatch.profiling.corpora.tables import HEADER_WITHIN
 from agewatch.profiling.errors import AgewatchError
 
-LARGEST_EVENT = 1 << 20  # bytes
 # An indented object or array. One broken line at the top of good events must not match.
 DOCUMENT = re.compile(rb'\{\n"\w+": |\[\n\{(?:$|.*\},$)')
 
@@ -20,7 +20,7 @@ def records(path: str) -> Iterator[tuple[int, bytes]]:
     A line over 1 MiB is cut to one byte more than that. A table of verdicts is checked whole before its first event.
     Raises AgewatchError for a file that is neither kind.
     """
-    source, numbered = name(path), lines(path, LARGEST_EVENT)
+    source, numbered = name(path), lines(path, MAX_BYTES)
     head, has_json = [], False
     for number, line in islice(numbered, HEADER_WITHIN):
         head.append((number, line))
@@ -37,5 +37,5 @@ def records(path: str) -> Iterator[tuple[int, bytes]]:
         yield from verdicts.labels(source, (line for _, line in everything))
         return
     for number, line in everything:
-        if event := line if len(line) > LARGEST_EVENT else line.strip():
+        if event := line if len(line) > MAX_BYTES else line.strip():
             yield number, event

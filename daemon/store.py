@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from agewatch.profiling.errors import AgewatchError
+from agewatch.profiling.private_files import write_whole
 
 FORMAT = 1
 DESK = -1
@@ -284,14 +285,6 @@ class StateFolder:
         if self._lock is not None:
             os.close(self._lock)
             self._lock = None
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Writes a private file that others see whole or not at all."""
-    draft = path.with_name(f"{path.name}.new")
-    draft.touch(0o600)
-    draft.write_bytes(content)
-    draft.replace(path)
 
 
 def _manifest(path: Path) -> dict[str, Any]:

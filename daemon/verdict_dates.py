@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
+from agewatch.daemon.events import MILLISECONDS_FROM
 from agewatch.profiling.corpora.tables import quoted
 
 MONTH_NAMES = (
@@ -30,7 +31,6 @@ NAMED = (
 WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun|lun|martes|mi[eé]|jue|vie|s[aá]b|dom)[a-z]*\W+")
 SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 SERIAL_DAYS = range(36_526, 73_051)  # 2000 to 2100, as a spreadsheet counts
-MILLISECONDS_FROM = 1e11
 LONGEST = 80  # characters
 
 

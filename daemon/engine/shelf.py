@@ -5,9 +5,10 @@ from pathlib import Path
 import msgspec
 
 from agewatch.daemon.engine.messages import PARCEL_BYTES, Rollback, encode
-from agewatch.daemon.store import Store, write_whole
+from agewatch.daemon.store import Store
 from agewatch.profiling.errors import AgewatchError
 from agewatch.profiling.models.model import Model
+from agewatch.profiling.private_files import write_whole
 
 MANIFEST, CHUNKS = b"i", b"m"
 KEPT_VERSIONS = 5

@@ -2,7 +2,6 @@
 
 import math
 import struct
-import tempfile
 import zlib
 from collections.abc import Iterable
 from hashlib import blake2b
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agewatch.profiling.errors import AgewatchError
+from agewatch.profiling.private_files import write_whole
 
 FORMAT = 1
 _MAGIC = b"agewatch model\n\0"
@@ -75,11 +75,7 @@ def save(path: str | Path, data: bytes) -> None:
     """Replace the file in one step, readable by its owner only: hashed terms reveal what the authors wrote."""
     path = Path(path)
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, "model")
-            draft.touch(0o600)
-            draft.write_bytes(data)
-            draft.replace(path)
+        write_whole(path, data)
     except OSError as error:
         raise AgewatchError(f"cannot write the model {path}: {error.strerror}") from None
 

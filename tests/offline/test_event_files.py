@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agewatch.daemon.event_files import LARGEST_EVENT, records
+from agewatch.daemon.event_files import records
+from agewatch.daemon.events import MAX_BYTES
 from agewatch.profiling.corpora import lines
 from agewatch.profiling.errors import AgewatchError
 
@@ -32,8 +33,8 @@ def test_lines_do_not_depend_on_how_the_bytes_arrive(pieces, size):
 
 
 def test_a_long_line_is_cut_and_the_next_is_kept(write):
-    path = write("events", b"x" * LARGEST_EVENT + b"\r\n" + b"y" * 5 * LARGEST_EVENT + b"\n{}")
-    assert [len(event) for _, event in records(str(path))] == [LARGEST_EVENT, LARGEST_EVENT + 1, 2]
+    path = write("events", b"x" * MAX_BYTES + b"\r\n" + b"y" * 5 * MAX_BYTES + b"\n{}")
+    assert [len(event) for _, event in records(str(path))] == [MAX_BYTES, MAX_BYTES + 1, 2]
 
 
 def test_standard_input_is_read_as_it_arrives(monkeypatch):

@@ -6,7 +6,7 @@ Whatever else happened to them can be computed again from the journal.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 import msgspec
 
@@ -50,9 +50,8 @@ class Roster:
         self._unstored: list[set[bytes]] = [set() for _ in range(256)]  # cached users with no row, by first byte
         self._pinned: dict[bytes, None] = {}
         self._posts: list[tuple[int, Post]] = []
-        self._records = {
-            int.from_bytes(number): len(record) for number, record in store.items(JOURNAL, page=8) if journalled
-        }
+        records = store.items(JOURNAL, page=8) if journalled else ()
+        self._records = {int.from_bytes(number): len(record) for number, record in records}
         self._next = max(self._records, default=0) + 1
         self._removed: dict[bytes, int] = {}  # since the last write, each with the length of `_posts` then
 
@@ -173,12 +172,7 @@ class Roster:
 
     def _release(self, number: int) -> None:
         """Writes the users who still need this journal record."""
-        needing = []
-        for key, first in self._unsaved.items():
-            if first > number:
-                break
-            needing.append(key)
-        for key in needing:
+        for key, _ in list(takewhile(lambda each: each[1] <= number, self._unsaved.items())):
             self._save(key)
 
     def _strike_removed(self) -> None:

@@ -189,18 +189,21 @@ class Shard:
         if erase.time <= author.erased_until:
             self._ignored["duplicate"] += 1
             return
+        author.erased_until = max(erase.time, author.last_seen)
         self._remove(erase.key, author, erase.time, erased=True)
-        marker = self.roster.load(erase.key)
-        marker.author.erased_until = max(erase.time, author.last_seen)
-        self.roster.pin(marker)
         self._store.scrub()
         for shard in range(self._context.shards):
             self._context.send(shard, Forget(erase.key))
 
     def _remove(self, key: bytes, author: Author, time: float, *, erased: bool) -> None:
+        """Keeps nothing of the user but the marker of an erasure, this one or an earlier."""
         self._looks.settle()
         self._relabelled.pop(key, None)
         self.roster.remove(key)
+        if author.erased_until:
+            marker = self.roster.load(key)
+            marker.author.erased_until = author.erased_until
+            self.roster.pin(marker)
         self._context.send(DESK, Gone(key, time, erased, taught=bool(author.taught_at) or author.graded))
 
     def _time_for(self, author: Author) -> float:
@@ -230,10 +233,6 @@ class Shard:
         ):
             self._remove(entry.key, author, time, erased=False)
             self._context.tally.count("users_expired", bool(author.user_id))
-            if author.erased_until:
-                marker = self.roster.load(entry.key)
-                marker.author.erased_until = author.erased_until
-                self.roster.pin(marker)
             return
         if author.contacts:
             kept = {key: each for key, each in author.recent_contacts(time).items() if key not in self._sweep.forgotten}

@@ -9,6 +9,7 @@ import pytest
 from agewatch.daemon.demo import network
 from agewatch.daemon.engine import Engine, pipeline
 from agewatch.daemon.engine.authors.roster import JOURNAL
+from agewatch.daemon.engine.authors.shard import CHUNK
 from agewatch.daemon.explanation import explain
 from agewatch.daemon.settings.engine import EngineSettings
 from agewatch.daemon.store import DESK, SHELF, StateFolder
@@ -69,6 +70,14 @@ def test_a_worker_that_crashes_after_every_batch_loses_and_repeats_nothing(tmp_p
     assert opened(alerts) == opened(replay(STREAM).alerts)
     assert len({alert.id for alert in alerts}) == len(alerts)
     assert all(posts(tmp_path, each.user_id) == each.posts for each in network.people(100))
+
+
+def test_a_restart_does_not_count_ignored_posts_again(tmp_path):
+    with closing(Worker(tmp_path)) as worker:
+        reposts = [each | {"origin": "repost"} for each in chatter("u", CHUNK + 1)]
+        assert worker.step(reposts).tally.total("ignored") == CHUNK + 1
+    with closing(Worker(tmp_path)) as worker:
+        assert worker.step().tally.total("ignored") == 0
 
 
 def test_two_workers_raise_what_one_does(tmp_path):

@@ -50,9 +50,9 @@ class Shard:
         for count, (record, ordinal, post) in enumerate(journal, 1):
             if ordinal == self.roster.load(post.key).author.posts + 1:
                 self._post(post, record)
+                self._ignored.clear()  # it was counted when it first came
             if count % CHUNK == 0:
                 self._settle()
-        self._ignored.clear()  # they were counted when they first came
         self._settle()
 
     def apply(self, messages: Sequence[Any]) -> None:

@@ -83,7 +83,7 @@ class Cluster:
                 self._running[node] = spawn([*self._java, "kafka.Kafka", self._settings_file(node)], log.fileno())
         deadline = time.monotonic() + START_SECONDS
         for node in self.nodes if wait else ():
-            while not self._listens(node):
+            while not self._is_ready(node):
                 if self._running[node].poll() is not None or time.monotonic() > deadline:
                     log_text = (self.folder / f"{node}.log").read_text(errors="replace")
                     raise RuntimeError(f"the Kafka broker did not start:\n{log_text[-3000:]}")
@@ -106,11 +106,15 @@ class Cluster:
         for node in list(self._running):
             self.kill(node)
 
-    def _listens(self, node: int) -> bool:
-        """Whether the node answers a request (ApiVersions, version 0). It binds its port well before it does."""
-        with suppress(OSError), socket.create_connection(("127.0.0.1", self._ports[node]["PLAIN"]), 2) as connection:
-            connection.sendall(bytes.fromhex("0000000a 0012 0000 00000001 ffff"))
-            return bool(connection.recv(4))
+    def _is_ready(self, node: int) -> bool:
+        """Whether the node lists every broker (Metadata, version 1). It answers well before it knows the others."""
+        with (
+            suppress(OSError),
+            socket.create_connection(("127.0.0.1", self._ports[node]["PLAIN"]), 2) as connection,
+            connection.makefile("rb") as answer,
+        ):
+            connection.sendall(bytes.fromhex("0000000e 0003 0001 00000001 ffff 00000000"))
+            return int.from_bytes(answer.read(12)[8:]) == len(self.nodes)  # after the size and the request's id
         return False
 
     def _settings_file(self, node: int) -> str:

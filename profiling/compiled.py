@@ -49,3 +49,29 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 # In a compiled loop, `prefetch(array, index)` starts to bring an item of a flat array into the processor's cache.
 prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
+
+
+def _eight(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        place = context.cast(builder, values[1], index, numba.intp)
+        first = builder.gep(context.make_array(array)(context, builder, values[0]).data, [place])
+        return builder.load(builder.bitcast(first, ir.IntType(64).as_pointer()), align=1)
+
+    return numba.int64(array, index), emit
+
+
+# In a compiled loop, `eight(array, index)` reads eight bytes as one integer. All of them must be in the array.
+eight = cast(Callable[[Any, Any], int], intrinsic(_eight))
+
+
+def _stirred(_: Any, first: Any, second: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        single, double = ir.IntType(64), ir.IntType(128)
+        product = builder.mul(*(builder.zext(value, double) for value in values))
+        return builder.xor(builder.trunc(product, single), builder.trunc(builder.lshr(product, double(64)), single))
+
+    return numba.int64(numba.int64, numba.int64), emit
+
+
+# In a compiled loop, both halves of a 128-bit product laid over each other, so that every bit depends on every other.
+stirred = cast(Callable[[int, int], int], intrinsic(_stirred))

@@ -1,11 +1,13 @@
 """The loops from posts' token numbers to their fingerprints and bags."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
 from agewatch.profiling.compiled import compiled, prefetch, wide, wrapped
 from agewatch.profiling.features import bags
-from agewatch.profiling.features.bags import COUNTS, ONE, TALLY_SIZE, WEIGHT_BITS, Entries, Integers, pack, sort_terms
+from agewatch.profiling.features.bags import COUNTS, ONE, WEIGHT_BITS, Entries, Integers, pack
 from agewatch.profiling.features.rows import MAX_WORDS, Rows
 from agewatch.profiling.features.terms import PAIRS
 from agewatch.profiling.features.traits import BIT
@@ -24,23 +26,27 @@ _FULL_STOP = BIT["full_stop"]
 _STARTS_WITH_CAPITAL, _ENDS_WITH_STOP, _ENDS_WITH_WORD, _SENTENCE_IN_LOWER_CASE = range(
     bags.FIRST_HABIT, bags.FIRST_TRAIT
 )
+_LOW_BITS = 0x0101010101010101  # of each byte
+# NumPy sorts several groups' terms in one call: above a term's bits is where its group starts in that stretch.
+_TERM_BITS, _STRETCH = 32 - WEIGHT_BITS, 1 << WEIGHT_BITS
 
 
 @compiled
 def _survey(
     tokens: Entries, ends: Integers, langs: Integers, rows: Rows, within: Integers, closes: int, found: Integers
 ) -> None:
-    start = 0
+    start, last = 0, len(tokens) - 1
+    w0, w1, w2, w3, w4 = within[0], within[1], within[2], within[3], within[4]
     for post in range(len(ends)):
-        lang, mixed, pairs = langs[post], 0, 0
-        for i in range(start, ends[post] if lang != SKIPPED else start):
-            prefetch(rows[lang], tokens[min(i + _AHEAD, len(tokens) - 1)])
-            row = rows[lang, tokens[i]]
+        own = rows[max(langs[post], 0)]
+        mixed = pairs = m1 = m2 = m3 = m4 = 0  # the last are the marks of that many tokens earlier
+        for i in range(start, ends[post] if langs[post] != SKIPPED else start):
+            prefetch(own, tokens[np.uint64(min(i + _AHEAD, last))])
+            row = own[tokens[np.uint64(i)]]
             if row.folded:
                 mixed = wrapped(mixed ^ (mixed >> 29) ^ row.folded, wide(_MIXER))
-            if row.marks >> closes:
-                for earlier in range(max(start, i + 1 - len(within)), i + 1):
-                    pairs |= (row.marks >> closes) & rows[lang, tokens[earlier]].marks & within[i - earlier]
+            pairs |= (row.marks >> closes) & (row.marks & w0 | m1 & w1 | m2 & w2 | m3 & w3 | m4 & w4)
+            m1, m2, m3, m4 = row.marks, m1, m2, m3
         found[0, post], found[1, post] = (mixed >> 32) & 0xFFFFFFFF, pairs
         start = ends[post]
 
@@ -55,11 +61,11 @@ def survey(vocabulary: Vocabulary, tokens: Entries, ends: Integers, langs: Integ
 @compiled
 def _pair(first: int, second: int) -> int:
     mixed = (wrapped(first << 20 | second, wide(_MIXER)) >> 32) & 0xFFFFFFFF
-    return (_FIRST_PAIR + (mixed * _PAIRS >> 32)) << WEIGHT_BITS | ONE
+    return _FIRST_PAIR + (mixed * _PAIRS >> 32)
 
 
 @compiled
-def _fill(
+def _list_terms(
     tokens: Entries,
     ends: Integers,
     langs: Integers,
@@ -67,52 +73,75 @@ def _fill(
     groups: Integers,
     rows: Rows,
     more: Entries,
-    space: Entries,
-    numbers: Integers,
-    out: Entries,
-) -> None:
-    """Writes one bag for each group of posts, and turns `groups` from counts of posts into ends in `out`."""
-    counts, tally = numbers[:COUNTS], numbers[COUNTS:]
-    entries, ordered = space[: len(space) // 2], space[len(space) // 2 :]
-    at = first = wide(0)
+    terms: Entries,
+    table: NDArray[np.int32],
+    stretches: Integers,
+) -> int:
+    """Lists each group's terms and fills its row of counts; returns the number of `stretches`' edges.
+
+    `groups` turns from counts of posts into counts of terms.
+    """
+    tallies = np.zeros(8, np.int64)  # byte b of tally t counts trait 8b + t
+    size = first = wide(0)
+    edges = 1
     for group in range(len(groups)):
-        size = wide(0)
-        for count in range(COUNTS):
-            counts[count] = 0
+        if size - stretches[edges - 1] >= _STRETCH:
+            stretches[edges], edges = size, edges + 1
+        counts, own = table[group], (size - stretches[edges - 1]) << _TERM_BITS
         for post in range(first, groups[group]):
             start, end, lang = ends[post - 1] if post else 0, ends[post], langs[post]
             if lang == SKIPPED or start == end:
                 continue
-            last, before = wide(_EDGE), 0
-            for i in range(start, end):
-                row = rows[np.uint32(lang), tokens[np.uint32(i)]]
-                word, further, traits = wide(row.word), wide(row.more), row.traits
-                entries[np.uint32(size)] = row.outline << WEIGHT_BITS | ONE
-                entries[np.uint32(size + 1)] = row.typed << WEIGHT_BITS | ONE
-                size += 1 + (row.typed > 0)
-                while word:
-                    entries[np.uint32(size)] = word << WEIGHT_BITS | ONE
-                    entries[np.uint32(size + 1)] = _pair(last, word)
-                    size += 2
-                    last, word = word, wide(more[np.uint32(further)])
-                    further += 1
-                counts[bags.LETTERS] += row.letters
-                counts[_SENTENCE_IN_LOWER_CASE] += (before & _STOP != 0) & (traits & (_WORD | _CAPITAL) == _WORD)
-                for bit in range(64):
-                    counts[bags.FIRST_TRAIT + bit] += (traits >> bit) & 1
-                before = traits
-            entries[size] = _pair(last, wide(_EDGE))
+            known, last = rows[lang], wide(_EDGE)
+            before = letters = lower_case = 0
+            for block in range(start, end, 255):
+                for i in range(block, min(block + 255, end)):
+                    row = known[tokens[np.uint64(i)]]
+                    word, further, traits = wide(row.word), wide(row.more), row.traits
+                    terms[np.uint64(size)], terms[np.uint64(size + 1)] = own | row.outline, own | row.typed
+                    size += 1 + (row.typed > 0)
+                    while word:
+                        terms[np.uint64(size)], terms[np.uint64(size + 1)] = own | word, own | _pair(last, word)
+                        size += 2
+                        last, word = word, wide(more[np.uint64(further)])
+                        further += 1
+                    letters += row.letters
+                    lower_case += (before & _STOP != 0) & (traits & (_WORD | _CAPITAL) == _WORD)
+                    for tally in range(8):
+                        tallies[tally] += (traits >> tally) & _LOW_BITS
+                    before = traits
+                for byte in range(8):
+                    for tally in range(8):
+                        counts[bags.FIRST_TRAIT + 8 * byte + tally] += tallies[tally] & 255
+                        tallies[tally] >>= 8
+                for tally in range(8):
+                    tallies[tally] = 0
+            terms[size] = own | _pair(last, wide(_EDGE))
             size += 1
             counts[bags.POSTS] += 1
             counts[bags.TOKENS] += end - start
+            counts[bags.LETTERS] += letters
             counts[bags.FIRST_LANGUAGE + lang] += votes[post]
-            counts[_STARTS_WITH_CAPITAL] += rows[lang, tokens[start]].traits & _CAPITAL != 0
+            counts[_STARTS_WITH_CAPITAL] += known[tokens[start]].traits & _CAPITAL != 0
             counts[_ENDS_WITH_STOP] += before & _FULL_STOP != 0
             counts[_ENDS_WITH_WORD] += before & _WORD != 0
+            counts[_SENTENCE_IN_LOWER_CASE] += lower_case
+        first, groups[group] = groups[group], size
+    stretches[edges] = size
+    return edges + 1
+
+
+@compiled
+def _pack_all(terms: Entries, groups: Integers, table: NDArray[np.int32], out: Entries) -> None:
+    """Writes the bags, and turns `groups` from counts of terms into ends in `out`."""
+    counts = np.empty(COUNTS, np.int64)
+    at = first = wide(0)
+    for i in range(groups[-1]):
+        terms[i] = terms[i] << WEIGHT_BITS | ONE
+    for group in range(len(groups)):
         for count in range(COUNTS):
-            counts[count] *= ONE
-        sort_terms(entries, size, ordered, tally)
-        at = pack(counts, ordered, size, out, at, tally)
+            counts[count] = table[group, count] * ONE
+        at = pack(counts, terms[first : groups[group]], out, at)
         first, groups[group] = groups[group], at
 
 
@@ -120,9 +149,12 @@ def bagged(
     vocabulary: Vocabulary, tokens: Entries, ends: Integers, langs: Integers, votes: NDArray[np.bool_], groups: Integers
 ) -> list[bytes]:
     """One bag for each run of posts that ends at one of `groups`. A post counts for its language where `votes`."""
-    most = _ENTRIES_A_TOKEN * int(ends[-1]) + bags.RESERVED
-    space, out = np.empty(2 * most, np.uint32), np.empty(most + 2 * COUNTS * len(groups), np.uint32)
-    stops, numbers = groups.copy(), np.empty(COUNTS + TALLY_SIZE, np.int64)
-    _fill(tokens, ends, langs, votes, stops, vocabulary.rows, vocabulary.more, space, numbers, out)
-    packed, edges = out[: stops[-1]].tobytes(), (4 * stops).tolist()
-    return [packed[start:stop] for start, stop in zip([0, *edges], edges, strict=False)]
+    terms, table = np.empty(_ENTRIES_A_TOKEN * int(ends[-1]) + 1, np.uint32), np.zeros((len(groups), COUNTS), np.int32)
+    stops, stretches = groups.copy(), np.zeros(len(groups) + 1, np.int64)
+    edges = _list_terms(tokens, ends, langs, votes, stops, vocabulary.rows, vocabulary.more, terms, table, stretches)
+    for start, stop in pairwise(stretches[:edges].tolist()):
+        terms[start:stop].sort()
+    out = np.empty(stops[-1] + 2 * table.size, np.uint32)
+    _pack_all(terms, stops, table, out)
+    packed = out[: stops[-1]].tobytes()
+    return [packed[start:stop] for start, stop in pairwise([0, *(4 * stops).tolist()])]

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from agewatch.profiling.features.bagging import bagged, survey
 from agewatch.profiling.features.bags import Entries, Integers
-from agewatch.profiling.features.chunks import END_OF_POST
 from agewatch.profiling.features.remarks import CloseReader
+from agewatch.profiling.features.table import END, CacheFull
 from agewatch.profiling.features.vocabulary import SKIPPED, Vocabulary
 from agewatch.profiling.text.language import LANGUAGES, OUTCOMES, decide, detect, given
 from agewatch.profiling.text.normaliser import Normaliser
@@ -146,12 +146,15 @@ class Reader:
     def _scan(self, encoded: list[bytes], langs: Integers) -> _Run:
         for at in (langs == SKIPPED).nonzero()[0].tolist():
             encoded[at] = b""
-        text = END_OF_POST.join(encoded) + END_OF_POST
+        text = END.join([*encoded, b""])
         # Set aside until it is whole again, so that an interruption leaves no half-filled cache behind.
         vocabulary, self._vocabulary = self._vocabulary, None
-        if vocabulary is None or not vocabulary.chunks.has_room(len(text)):
+        vocabulary = vocabulary or Vocabulary(self._normaliser)
+        try:
+            tokens, ends = vocabulary.chunks.tokens(text)
+        except CacheFull:  # an empty one has room for any run
             vocabulary = Vocabulary(self._normaliser)
-        tokens, ends = vocabulary.chunks.tokens(text)
+            tokens, ends = vocabulary.chunks.tokens(text)
         votes = langs != _UNTAGGED
         if not votes.all():
             untagged = ~votes

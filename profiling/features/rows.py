@@ -1,19 +1,20 @@
 """Works out what the bagging loops need to know of new tokens, a column at a time."""
 
+from itertools import compress, count, repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.features.bags import Entries
-from agewatch.profiling.features.terms import SHAPES, TYPED, digests, terms
-from agewatch.profiling.features.traits import BIT, WordTraits, shapes, spelling_traits
+from agewatch.profiling.features.bags import Entries, Integers
+from agewatch.profiling.features.terms import TYPED, digests, placed, terms
+from agewatch.profiling.features.traits import BIT, Column, WordTraits, outlines, spelling_traits
 from agewatch.profiling.text.dictionary import dictionary
 from agewatch.profiling.text.letters import plain
 from agewatch.profiling.text.normaliser import Normaliser, stopwords
-from agewatch.profiling.text.phrase_lines import folded
 from agewatch.profiling.text.stated_age_gate import CLOSES, gate, marks
-from agewatch.profiling.text.tokens import Kind, Token
+from agewatch.profiling.text.tokens import KINDS, Kind, Token
 
 MAX_WORDS = 4  # of one token's standard form
 # The speller is most of the cost of a new word. Spanish always needs it. In English, where it changes few words, it
@@ -24,6 +25,8 @@ _BEGINNING = 5  # letters
 
 # These name other people or pages, so only their kind is kept.
 _ADDRESSES = {Kind.URL: "<url>", Kind.EMAIL: "<url>", Kind.HANDLE: "<handle>"}
+_IS_ADDRESS, _WORD = np.array([kind in _ADDRESSES for kind in KINDS]), KINDS.index(Kind.WORD)
+_IN_COMMON_USE, _SLANG, _GATED, _CLASSED = 1, 2, 4, 8  # the lists that a word is on
 
 # One token in one language. `typed` is 0 where it is the standard word, and `folded` where it must not tell two posts
 # apart. `more` is where the further words of its standard form start in a pool in which a zero ends them.
@@ -36,67 +39,73 @@ Rows = NDArray[Any]
 
 
 class Analyser:
-    """Makes the rows of one language."""
+    """Makes the rows of one language. Python sees a token alone only where something may be special about it."""
 
     def __init__(self, normaliser: Normaliser, lang: str) -> None:
         self._normaliser, self._lang = normaliser, lang
         self._traits = WordTraits(lang, frozenset(stopwords(lang)))
         ages = gate().ages | gate().ages << CLOSES
         self._beginnings = {word[:_BEGINNING] for word in gate().known if marks(word, word) & ages}
-        self._common = {word for word, frequency in dictionary(lang).seen.items() if frequency >= _COMMON}
+        common = (word for word, frequency in dictionary(lang).seen.items() if frequency >= _COMMON)
+        self._notes = dict.fromkeys(common, _IN_COMMON_USE)
+        for note, words in (_SLANG, normaliser.listed(lang)), (_GATED, gate().known), (_CLASSED, self._traits.listed):
+            for word in words:
+                self._notes[word] = self._notes.get(word, 0) | note
+        self.respelt: dict[str, str] = {}  # the standard form of each word that has another, by its lower case
 
-    def rows(self, texts: list[str], kinds: list[Kind], pooled: int) -> tuple[Rows, Entries]:
+    def rows(self, texts: list[str], kinds: Integers, pooled: int) -> tuple[Rows, Entries]:
         """The tokens' rows, and what they add to a pool of further words that holds `pooled` now."""
-        rows, others = np.zeros(len(texts), ROW), [at for at, kind in enumerate(kinds) if kind is not Kind.WORD]
+        rows, is_word, is_address = np.zeros(len(texts), ROW), kinds == _WORD, _IS_ADDRESS[kinds]
         typed = list(map(plain, texts))
-        addresses = [at for at in others if kinds[at] in _ADDRESSES]
-        for at in addresses:
-            typed[at] = _ADDRESSES[kinds[at]]
+        for at in _places(is_address):
+            typed[at] = _ADDRESSES[KINDS[kinds[at]]]
         lowers = list(map(str.lower, typed))
-        spelling = spelling_traits(lowers, list(map(dictionary(self._lang).__contains__, lowers)))
-        standards = lowers.copy()
-        for at in {*self._changeable(lowers, spelling.tolist()), *others}.difference(addresses):
-            token = Token(texts[at], 0, len(texts[at]), kinds[at])
+        as_typed, in_lower_case = Column(typed), Column(lowers)
+        notes = np.fromiter(map(self._notes.get, lowers, repeat(0)), np.int64, len(lowers))
+        known = np.fromiter(map(dictionary(self._lang).__contains__, lowers), np.bool_, len(lowers))
+        spelling = spelling_traits(in_lower_case, known)
+        standards, changed = lowers.copy(), np.zeros(len(texts), np.bool_)
+        for at in _places(~is_address & (~is_word | self._changeable(lowers, notes, spelling))):
+            token = Token(texts[at], 0, len(texts[at]), KINDS[kinds[at]])
             standards[at] = self._normaliser.word(token, self._lang).strip() or lowers[at]
-        marked = _may_have_marks(lowers, standards)
-        rows["marks"][marked] = [marks(typed[at], standards[at]) for at in marked]
-        rows["letters"] = list(map(len, typed))
-        spelling |= np.array(list(map(self._traits.bits, lowers, standards)))
-        spelling[others] = rows["letters"][others] = 0
-        outlines, by_shape = shapes(typed, kinds)
-        rows["traits"], rows["outline"] = spelling | by_shape, terms(outlines, SHAPES)
-        rows["typed"] = terms(typed, TYPED) * np.array(list(map(str.__ne__, typed, standards)))
-        rows["folded"] = digests(lowers) | 1
-        rows["folded"][addresses] = 0
-        further: list[str] = []
-        for at in [at for at, standard in enumerate(standards) if " " in standard]:
+            changed[at] = standards[at] != lowers[at]
+        marked = changed | (notes & _GATED > 0)
+        marked[in_lower_case.holding((in_lower_case.codes - ord("a") >= 26) & (in_lower_case.codes != ord(" ")))] = True
+        places = _places(marked)
+        rows["marks"][places] = [marks(typed[at], standards[at]) for at in places]
+        places = _places(changed | (notes & _CLASSED > 0) | self._traits.may_have_ending(in_lower_case))
+        spelling[places] |= np.array([self._traits.bits(lowers[at], standards[at]) for at in places], np.int64)
+        rows["outline"], by_shape = outlines(as_typed, kinds)
+        rows["traits"], rows["letters"] = spelling * is_word | by_shape, as_typed.sizes * is_word
+        folded = digests(lowers)
+        rows["folded"], rows["word"] = (folded | 1) * ~is_address, placed(folded)
+        places = list(compress(count(), map(str.__ne__, typed, standards)))
+        rows["typed"][places] = terms([typed[at] for at in places], TYPED)
+        places = _places(changed)
+        self.respelt |= {lowers[at]: standards[at] for at in places if is_word[at]}
+        return rows, _fill_words(rows, places, [standards[at].split()[:MAX_WORDS] for at in places], pooled)
+
+    def _changeable(self, lowers: list[str], notes: Integers, spelling: Integers) -> NDArray[np.bool_]:
+        """The words that are worth the normaliser's time."""
+        worth: NDArray[np.bool_] = spelling & BIT["misspelt"] > 0
+        if self._lang in _RESPELT_SPARINGLY:
+            beginnings = map(itemgetter(slice(_BEGINNING)), lowers)
+            likely = np.fromiter(map(self._beginnings.__contains__, beginnings), np.bool_, len(lowers))
+            worth &= likely | (notes & _IN_COMMON_USE > 0) | (spelling & BIT["lengthened"] > 0)
+        return worth | (notes & _SLANG > 0)
+
+
+def _fill_words(rows: Rows, places: list[int], standards: list[list[str]], pooled: int) -> Entries:
+    """Gives these rows the first word of their standard forms, and returns the pool's share: the further ones."""
+    further: list[str] = []
+    for at, (_, *rest) in zip(places, standards, strict=True):
+        if rest:
             rows["more"][at] = pooled + len(further)
-            standards[at], *rest = standards[at].split()[:MAX_WORDS]
             further += *rest, ""
-        rows["word"] = terms(standards)
-        return rows, terms(further) * np.array(list(map(bool, further)), np.bool_)
-
-    def _changeable(self, lowers: list[str], spelling: list[int]) -> list[int]:
-        """The places of the words that are worth the normaliser's time."""
-        listed, misspelt = self._normaliser.listed(self._lang), BIT["misspelt"]
-        always = BIT["lengthened"] if self._lang in _RESPELT_SPARINGLY else misspelt
-        return [
-            at
-            for at, (lower, bits) in enumerate(zip(lowers, spelling, strict=True))
-            if bits & always
-            or lower in listed
-            or (bits & misspelt and (lower in self._common or lower[:_BEGINNING] in self._beginnings))
-        ]
+    rows["word"][places] = terms([words[0] for words in standards])
+    return terms(further) * np.array(list(map(bool, further)), np.bool_)
 
 
-def _may_have_marks(lowers: list[str], standards: list[str]) -> list[int]:
-    """The places of all but the plain, unchanged words that the gate has never heard of."""
-    known = gate().known
-    return [
-        at
-        for at, (lower, standard) in enumerate(zip(lowers, standards, strict=True))
-        if lower != standard
-        or not lower.isalpha()
-        or lower in known
-        or (not lower.isascii() and folded(lower) in known)
-    ]
+def _places(wanted: NDArray[np.bool_]) -> list[int]:
+    places: list[int] = np.flatnonzero(wanted).tolist()
+    return places

@@ -1,117 +1,137 @@
 """A hash table that numbers the distinct strings between white space, with no Python object for any of them."""
 
 import secrets
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled, prefetch, wide, wrapped
+from agewatch.profiling.compiled import compiled, eight, prefetch, stirred, wide
 from agewatch.profiling.features.bags import Entries, Integers
 
 Bytes = NDArray[np.uint8]
 
+END = b"\xff"  # of a group of strings; never part of UTF-8
+
+_END, _SPACE = END[0], ord(" ")
+_BREAKS = np.isin(np.arange(256), list(b" \t\n\r\v\f" + END)).astype(np.uint8)
 _NUMBER_BITS = 21
-_BYTES_A_STRING = 16  # on average
 _AHEAD = 24  # strings
-_SPACE = ord(" ")
+
+
+class CacheFull(Exception):
+    """A cache has no room left. It is spoilt, and its owner starts a new one."""
+
+
+class Numbered(NamedTuple):
+    numbers: Entries
+    ends: Integers  # where each group's numbers end
+    new: Bytes  # the strings that took new numbers, in order, each followed by a space
 
 
 @compiled
-def _split(text: Bytes, breaks: Bytes, end: int, salt: int, keys: Integers, stops: Entries, ends: Integers) -> None:
-    """Gives each string a hash and the place where it stops, and each group the number of strings up to its end."""
-    strings = groups = inside = key = 0
-    for at in range(len(text)):
-        byte = wide(text[at])
-        keys[np.uint32(strings)], stops[np.uint32(strings)] = key, at
-        letter = 1 - breaks[np.uint8(byte)]
-        strings += inside > letter
-        inside = letter
-        mixed = wrapped(key ^ (byte + 256), salt)
-        key = (mixed << 27 | (mixed >> 37) & 0x7FFFFFF) & -letter
-        if byte == end:
-            ends[groups] = strings
+def _split(text: Bytes, size: int, edges: Entries, ends: Integers) -> int:
+    """Finds where each string starts and stops, and how many there are up to each group's end and in all."""
+    found = groups = 0
+    before = 1
+    for at in range(np.uint64(size)):
+        edges[np.uint64(found)] = at
+        outside = wide(_BREAKS[text[at]])
+        found += outside ^ before
+        before = outside
+        if text[at] == _END:
+            ends[groups] = found >> 1
             groups += 1
+    return found >> 1
+
+
+@compiled
+def _hash(text: Bytes, edges: Entries, salts: Integers, keys: Integers) -> None:
+    first, second, third = salts[0], salts[1], salts[2]
+    for i in range(len(keys)):
+        start, stop = wide(edges[2 * i]), wide(edges[2 * i + 1])
+        key = stirred(stop - start ^ third, first)
+        while stop - start > 16:
+            key = stirred(eight(text, start) ^ first, eight(text, start + 8) ^ key)
+            start += 16
+        head = eight(text, start) << 8 * max(8 - (stop - start), 0)  # drops the bytes past the string's end
+        tail = eight(text, max(stop - 8, start)) & -wide(stop - start > 8)
+        keys[i] = stirred(stirred(head ^ second, tail ^ key), third)
 
 
 @compiled
 def _number(
-    text: Bytes,
-    breaks: Bytes,
-    salt: int,
-    keys: Integers,
-    stops: Entries,
-    slots: Integers,
-    held: Bytes,
-    offsets: Entries,
-    size: int,
-) -> int:
-    """Replaces each hash by its string's number, and returns the table's new size.
+    text: Bytes, edges: Entries, keys: Integers, slots: Integers, size: int, numbers: Entries, new: Bytes
+) -> tuple[int, int]:
+    """Returns the table's new size, or -1 if it is full, and the length of `new`.
 
     A slot holds a number and the bits of the hash that the slot's place does not tell.
     """
-    mask = len(slots) - 1
+    mask, last, written = len(slots) - 1, len(keys) - 1, 0
     for i in range(len(keys)):
-        prefetch(slots, (wrapped(keys[min(i + _AHEAD, len(keys) - 1)], salt) >> (64 - _NUMBER_BITS)) & mask)
-        key = wrapped(keys[i], salt)
-        slot, tag = (key >> (64 - _NUMBER_BITS)) & mask, key << _NUMBER_BITS
-        while slots[slot] and (slots[slot] ^ tag) >> _NUMBER_BITS:
-            slot = (slot + 1) & mask
-        if not slots[slot]:
-            start = stop = wide(stops[i])
-            while start and not breaks[text[start - 1]]:
-                start -= 1
-            to = wide(offsets[size]) - start
-            for at in range(start, stop):
-                held[to + at] = text[at]
-            held[to + stop] = _SPACE
-            size += 1
-            slots[slot], offsets[size] = tag | size, to + stop + 1
-        keys[i] = (slots[slot] & ((1 << _NUMBER_BITS) - 1)) - 1
-    return size
-
-
-@compiled
-def _gather(numbers: Integers, held: Bytes, offsets: Entries, out: Bytes) -> None:
-    size = 0
-    for number in numbers:
-        for at in range(wide(offsets[number]), wide(offsets[number + 1])):
-            out[size] = held[at]
-            size += 1
+        prefetch(slots, keys[np.uint64(min(i + _AHEAD, last))] & mask)
+        slot, tag = keys[i] & mask, keys[i] >> _NUMBER_BITS
+        held = slots[np.uint64(slot)]
+        while held >> _NUMBER_BITS != tag or not held:
+            if held:
+                slot = (slot + 1) & mask
+            elif 2 * size == len(slots):
+                return -1, 0
+            else:
+                size += 1
+                slots[slot] = tag << _NUMBER_BITS | size
+                for at in range(edges[2 * i], edges[2 * i + 1]):
+                    new[np.uint64(written)] = text[at]
+                    written += 1
+                new[written] = _SPACE
+                written += 1
+            held = slots[np.uint64(slot)]
+        numbers[i] = (held & ((1 << _NUMBER_BITS) - 1)) - 1
+    return size, written
 
 
 class Table:
-    """Holds up to `capacity` strings, a power of two up to 2^20. The byte `end` ends a group of them."""
+    """Numbers up to `capacity` strings, a power of two up to 2^20. It keeps only their hashes."""
 
-    def __init__(self, capacity: int, end: bytes) -> None:
+    def __init__(self, capacity: int) -> None:
         self.size = 0
-        self._end = end[0]
-        self._breaks = np.zeros(256, np.uint8)
-        self._breaks[list(b" \t\n\r\v\f" + end)] = 1
-        # A secret salt keeps anyone from writing strings that collide. No result depends on it.
-        self._salt = secrets.randbits(62) | 1 << 62 | 1
+        # Secret salts keep anyone from writing strings that collide. No result depends on them.
+        self._salts = np.array([secrets.randbits(62) | 1 << 62 | 1 for _ in range(3)])
         self._slots = np.zeros(2 * capacity, np.int64)
-        self._offsets = np.zeros(capacity + 1, np.uint32)
-        self._held = np.empty(capacity * _BYTES_A_STRING, np.uint8)
 
-    def has_room(self, strings: int, size: int) -> bool:
-        """For that many new strings of `size` bytes in all, separators included."""
-        return self.size + strings < len(self._offsets) and int(self._offsets[self.size]) + size <= len(self._held)
+    def number(self, text: bytes) -> Numbered:
+        """The strings of a text that ends in white space or END. New ones take the next numbers. Raises CacheFull."""
+        letters = np.frombuffer(text + bytes(8), np.uint8)
+        edges, ends = np.empty(len(text) + 1, np.uint32), np.empty(np.count_nonzero(letters == _END), np.int64)
+        strings = _split(letters, len(text), edges, ends)
+        keys, numbers, new = np.empty(strings, np.int64), np.empty(strings, np.uint32), np.empty(len(text), np.uint8)
+        _hash(letters, edges, self._salts, keys)
+        self.size, written = _number(letters, edges, keys, self._slots, self.size, numbers, new)
+        if self.size < 0:
+            raise CacheFull
+        return Numbered(numbers, ends, new[:written])
 
-    def number(self, text: bytes) -> tuple[Integers, Integers]:
-        """The numbers of the strings in UTF-8 `text`, and where each group's numbers end. Check for room first.
 
-        New strings take the next numbers in turn.
-        """
-        letters, most = np.frombuffer(text, np.uint8), len(text) // 2 + 1
-        groups = np.count_nonzero(letters == self._end)
-        keys, stops, ends = np.empty(most, np.int64), np.empty(most, np.uint32), np.empty(groups, np.int64)
-        _split(letters, self._breaks, self._end, self._salt, keys, stops, ends)
-        keys = keys[: ends[-1]]
-        table = self._slots, self._held, self._offsets, self.size
-        self.size = _number(letters, self._breaks, self._salt, keys, stops, *table)
-        return keys, ends
+class Lists:
+    """Up to `capacity` numbered lists, end to end in one array of `room` items."""
 
-    def strings(self, numbers: Integers) -> list[str]:
-        out = np.empty((self._offsets[numbers + 1] - self._offsets[numbers]).sum(), np.uint8)
-        _gather(numbers, self._held, self._offsets, out)
-        return str(out.data, "utf-8", "surrogatepass").split(" ")[:-1]
+    def __init__(self, capacity: int, room: int, kind: type[np.integer]) -> None:
+        self.size = 0
+        self.offsets = np.zeros(capacity + 1, np.uint32)  # list n is `items[offsets[n] : offsets[n + 1]]`
+        self.items: NDArray[np.integer] = np.zeros(room + 2, kind)  # a loop may read two past the end
+
+    def extend(self, items: NDArray[np.integer], ends: Integers) -> None:
+        """Adds the lists that end at these places in `items`. Raises CacheFull."""
+        held = int(self.offsets[self.size])
+        if held + len(items) + 2 > len(self.items):
+            raise CacheFull
+        self.items[held : held + len(items)] = items
+        self.offsets[self.size + 1 : self.size + 1 + len(ends)] = ends + held
+        self.size += len(ends)
+
+    def joined(self, numbers: Integers) -> NDArray[np.integer]:
+        """These lists, one after another."""
+        starts = self.offsets[numbers].astype(np.int64)
+        sizes = self.offsets[numbers + 1] - starts
+        found: NDArray[np.integer] = self.items[np.arange(sizes.sum()) + (starts + sizes - sizes.cumsum()).repeat(sizes)]
+        return found

@@ -3,9 +3,13 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
+
+from agewatch.profiling.features.terms import SHAPES, term
+from agewatch.profiling.text.tokens import KINDS
 
 # Word classes and endings pair the languages, so that a column of the style vector means the same in both.
 _CLASSES = {
@@ -74,8 +78,9 @@ _PATTERNS = {
     for kind, patterns in (("word", _CASES), ("punctuation", _MARKS))
 }
 _BY_LENGTH = np.array([sum(BIT[name] for name in _LENGTHS if size in _LENGTHS[name]) for size in range(_LONG + 1)])
-_LAUGHTER = re.compile(r"(?:a?(?:[hj]++[aei]++){2,}+[hj]?|lo+l+z?|lmf?ao+|rofl)$")
+_LAUGHTER = re.compile(r" (?:a?(?:[hj]++[aei]++){2,}+[hj]?|lo+l+z?|lmf?ao+|rofl)(?= )")
 _SHAPE_LENGTH = 12
+_SPACE = ord(" ")
 
 
 def _shape(letter: str) -> str:
@@ -85,42 +90,60 @@ def _shape(letter: str) -> str:
 _ASCII_SHAPES = np.array([ord(_shape(chr(code))) for code in range(128)], np.uint32)
 
 
-def _codes(texts: Sequence[str]) -> NDArray[np.uint32]:
-    """The texts' code points, with a space after each text and one more at the end."""
-    return np.frombuffer(" ".join([*texts, "", ""]).encode("utf-32-le", "surrogatepass"), np.uint32)
+class Column:
+    """Many texts, none with a space, in one string and one array of code points. A space is on both sides of each."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.text = " ".join(["", *texts, ""])
+        self.codes = np.frombuffer(self.text.encode("utf-32-le", "surrogatepass"), np.uint32)
+        self.spaces = np.flatnonzero(self.codes == _SPACE)
+        self.sizes = self.spaces[1:] - self.spaces[:-1] - 1
+
+    def holding(self, marked: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """The place of the text that holds each marked code point."""
+        return self.spaces.searchsorted(np.flatnonzero(marked)) - 1
+
+    def matching(self, pattern: re.Pattern[str]) -> NDArray[np.intp]:
+        """The places of the texts at which a pattern that starts with a space matches."""
+        return self.spaces.searchsorted([found.start() for found in pattern.finditer(self.text)])
 
 
 @lru_cache(maxsize=1 << 13)
-def _shape_traits(shape: str, kind: str) -> int:
-    return BIT.get(kind, BIT["url"]) | sum(bit for bit, pattern in _PATTERNS.get(kind, ()) if pattern.search(shape))
+def _outlined(shape: str, kind: int) -> tuple[int, int]:
+    patterns = _PATTERNS.get(KINDS[kind], ())
+    bits = BIT.get(KINDS[kind], BIT["url"]) | sum(bit for bit, pattern in patterns if pattern.search(shape))
+    return term(shape, SHAPES), bits
 
 
-def shapes(typed: Sequence[str], kinds: Sequence[str]) -> tuple[list[str], NDArray[np.int64]]:
-    """Tokens' shapes, with runs cut to three, and the bits of the traits that shape and kind decide.
+def shapes(typed: Column) -> list[str]:
+    """Tokens' shapes, with runs cut to three.
 
-    >>> shapes(["Holaaa", "!!!!!"], ["word", "punctuation"])[0]
+    >>> shapes(Column(["Holaaa", "!!!!!"]))
     ['Xxxx', '!!!']
     """
-    codes = _codes(typed)
-    marks = _ASCII_SHAPES.take(codes, mode="clip")
-    if len(wide := (codes > 127).nonzero()[0]):
-        marks[wide] = [ord(_shape(chr(code))) for code in codes[wide].tolist()]
+    marks = _ASCII_SHAPES.take(typed.codes, mode="clip")
+    if len(wide := np.flatnonzero(typed.codes > 127)):
+        codes, places = np.unique(typed.codes[wide], return_inverse=True)
+        marks[wide] = np.array([ord(_shape(chr(code))) for code in codes.tolist()])[places]
     repeats, kept = marks[1:] == marks[:-1], np.ones(len(marks), np.bool_)
     kept[3:] = ~(repeats[2:] & repeats[1:-1] & repeats[:-2])
-    found = [shape[:_SHAPE_LENGTH] for shape in str(marks[kept].data, "utf-32-le", "surrogatepass").split(" ")[:-2]]
-    return found, np.fromiter(map(_shape_traits, found, kinds), np.int64, len(found))
+    return [shape[:_SHAPE_LENGTH] for shape in str(marks[kept].data, "utf-32-le", "surrogatepass").split(" ")[1:-1]]
 
 
-def spelling_traits(lowers: Sequence[str], known: Sequence[bool]) -> NDArray[np.int64]:
+def outlines(typed: Column, kinds: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A row of the terms of tokens' shapes, and one of the bits of the traits that shape and kind decide."""
+    pairs = chain.from_iterable(map(_outlined, shapes(typed), kinds.tolist()))
+    return np.fromiter(pairs, np.int64, 2 * len(kinds)).reshape(-1, 2).T
+
+
+def spelling_traits(lowers: Column, known: NDArray[np.bool_]) -> NDArray[np.int64]:
     """The bits of the traits that words have in any language, given which of them are in the dictionary."""
-    codes = _codes(lowers)
-    sizes = np.fromiter(map(len, lowers), np.int64, len(lowers))
-    starts = (sizes + 1).cumsum() - sizes - 1
-    repeats, misspelt = codes[1:] == codes[:-1], ~np.array(known)
-    bits: NDArray[np.int64] = _BY_LENGTH[np.minimum(sizes, _LONG)] | misspelt * BIT["misspelt"]
-    bits |= (misspelt & np.logical_or.reduceat(repeats[1:] & repeats[:-1], starts)) * BIT["lengthened"]
-    bits |= (np.maximum.reduceat(codes, starts) > 127) * BIT["accented"]
-    bits |= np.fromiter(map(bool, map(_LAUGHTER.match, lowers)), np.bool_, len(lowers)) * BIT["laughter"]
+    bits: NDArray[np.int64] = _BY_LENGTH[np.minimum(lowers.sizes, _LONG)] | ~known * BIT["misspelt"]
+    repeats = lowers.codes[1:] == lowers.codes[:-1]
+    stretched = lowers.holding(repeats[1:] & repeats[:-1])
+    bits[stretched[~known[stretched]]] |= BIT["lengthened"]
+    bits[lowers.holding(lowers.codes > 127)] |= BIT["accented"]
+    bits[lowers.matching(_LAUGHTER)] |= BIT["laughter"]
     return bits
 
 
@@ -128,20 +151,26 @@ class WordTraits:
     """The traits that depend on one language's standard words."""
 
     def __init__(self, lang: str, stopwords: frozenset[str]) -> None:
-        self._listed = dict.fromkeys(stopwords, BIT["stopword"])
+        self.listed = dict.fromkeys(stopwords, BIT["stopword"])
         for name, words in _CLASSES.items():
             for word in words[lang].split():
-                self._listed[word] = self._listed.get(word, 0) | BIT[name]
+                self.listed[word] = self.listed.get(word, 0) | BIT[name]
         endings = [(ending, BIT[name]) for name, listed in _ENDINGS.items() for ending in listed[lang].split()]
         self._endings: dict[str, list[tuple[str, int]]] = {}  # by their last two letters, the longest first
         for ending, bit in sorted(endings, key=lambda pair: -len(pair[0])):
             self._endings.setdefault(ending[-2:], []).append((ending, bit))
+        self._last_two = [ord(first) << 21 | ord(second) for first, second in self._endings]
+
+    def may_have_ending(self, lowers: Column) -> NDArray[np.bool_]:
+        """An unchanged word has no `bits` unless this is true of it, or it is `listed`."""
+        last = lowers.spaces[1:] - 1
+        return np.isin(lowers.codes[last - 1].astype(np.int64) << 21 | lowers.codes[last], self._last_two)
 
     def bits(self, lower: str, standard: str) -> int:
-        bits = self._listed.get(standard, 0)
+        bits = self.listed.get(standard, 0)
         if " " in standard:
             for word in standard.split():
-                bits |= self._listed.get(word, 0) | BIT["expanded"]
+                bits |= self.listed.get(word, 0) | BIT["expanded"]
         elif standard != lower:
             bits |= BIT["rewritten"]
         for ending, bit in self._endings.get(standard[-2:], ()):

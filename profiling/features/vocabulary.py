@@ -10,7 +10,7 @@ from agewatch.profiling.features.rows import MAX_WORDS, ROW, Analyser, Rows
 from agewatch.profiling.features.table import Bytes
 from agewatch.profiling.text.language import LANGUAGES, OUTCOMES, evidence
 from agewatch.profiling.text.normaliser import Normaliser
-from agewatch.profiling.text.tokens import Token
+from agewatch.profiling.text.tokens import KINDS, Token
 
 SKIPPED = -1  # in place of a post's language
 
@@ -59,7 +59,7 @@ class Vocabulary:
         """The summed language evidence of the wanted posts."""
         if len(new := _new(tokens, ends, wanted, self._weighed)):
             spelt = zip(*self.chunks.spelt(new), strict=True)
-            self._evidence[new] = [evidence(Token(text, 0, len(text), kind)) for text, kind in spelt]
+            self._evidence[new] = [evidence(Token(text, 0, len(text), KINDS[kind])) for text, kind in spelt]
         sums = np.empty((len(ends), len(OUTCOMES)), np.int64)
         _add_up(tokens, ends, self._evidence, sums)
         return sums[wanted]

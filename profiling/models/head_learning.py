@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agewatch.profiling.compiled import compiled
-from agewatch.profiling.features.bags import RESERVED, TERMS, WEIGHT_BITS
-from agewatch.profiling.features.terms import PAIRS
+from agewatch.profiling.features.bags import WEIGHT_BITS
+from agewatch.profiling.features.terms import PAIRS, RESERVED, TERMS
 from agewatch.profiling.models.heads import FOLDS, FREQUENCY, HEADS, RARITY, Heads, directory, joined, locate
 from agewatch.profiling.models.hinge import Hinge, Rows, margins
 

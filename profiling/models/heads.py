@@ -10,7 +10,8 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from agewatch.profiling.compiled import compiled
-from agewatch.profiling.features.bags import ONE, TERMS, WEIGHT_BITS, WEIGHT_MASK
+from agewatch.profiling.features.bags import ONE, WEIGHT_BITS, WEIGHT_MASK
+from agewatch.profiling.features.terms import TERMS
 
 FOLDS, HEADS = 5, 3
 RARITY = HEADS  # the column after the heads' holds the term's inverse document frequency

@@ -32,7 +32,8 @@ class Dictionary:
         return word in self.standard or self.is_rare(word)
 
     def is_rare(self, word: str) -> bool:
-        return f" {word[STEM:]} " in self._rare_endings.get(word[:STEM], "")
+        endings = self._rare_endings.get(word[:STEM])
+        return endings is not None and f" {word[STEM:]} " in endings
 
 
 @cache

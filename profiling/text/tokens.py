@@ -1,6 +1,10 @@
 """Cuts text into tokens, after Caurcel Díaz and Gómez Hidalgo (2013): runs of letters and digits, and runs of symbols.
 
 No token spans white space or depends on what lies beyond it, so a chunk can be tokenised alone and cached.
+
+Nor does it matter how a run of ASCII letters or of digits is spelt, or how long it is, unless the run is one character
+repeated, or its chunk holds one of KEYWORDS, an `@`, a `/` after a `.`, or more than LONGEST_HOST bytes.
+`features/skeletons.py` relies on that.
 """
 
 import re
@@ -8,7 +12,7 @@ import unicodedata
 from enum import StrEnum
 from typing import NamedTuple
 
-from agewatch.profiling.text.letters import revealed
+from agewatch.profiling.text.letters import bare, revealed
 from agewatch.profiling.text.lexicons import emoticons
 
 
@@ -22,6 +26,9 @@ class Kind(StrEnum):
     HANDLE = "handle"
     HASHTAG = "hashtag"
     PUNCTUATION = "punctuation"
+
+
+KINDS = tuple(Kind)  # arrays hold a kind as its place here
 
 
 class Token(NamedTuple):
@@ -56,11 +63,13 @@ _PICTURE = (
 _DRAWN = rf"(?:{_PICTURE}|[^\w\s](?=\ufe0f))[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]*+"
 _EMOJI = rf"[0-9#*]\ufe0f?\u20e3|[\U0001f1e6-\U0001f1ff]{{2}}|{_DRAWN}(?:\u200d{_DRAWN})*+"
 _URL_TAIL = r"""(?:[.,;:!?')\]]{0,8}+[^\s<>".,;:!?')\]\u2010-\U0010ffff])*+"""
-_HOST = r"[A-Za-z0-9-]{1,63}+\."
+LONGEST_HOST = 63
+_HOST = rf"[A-Za-z0-9-]{{1,{LONGEST_HOST}}}+\."
+_SCHEMES, _DOMAINS = "https|http|ftp", "com|org|net|edu|gov"
 # Endings that are also words (es, me, de, no) mark an address only before a path: "vale.me voy" is a sentence.
 _URL = (
-    rf"(?i:https?://|ftp://|www\.(?=\w)){_URL_TAIL}"
-    rf"|(?:{_HOST}){{1,4}}(?:(?:com|org|net|edu|gov)(?:\.[a-z]{{2}})?\b(?:/{_URL_TAIL})?|[a-z]{{2,4}}/(?=\w){_URL_TAIL})"
+    rf"(?i:(?:{_SCHEMES})://|www\.(?=\w)){_URL_TAIL}"
+    rf"|(?:{_HOST}){{1,4}}(?:(?:{_DOMAINS})(?:\.[a-z]{{2}})?\b(?:/{_URL_TAIL})?|[a-z]{{2,4}}/(?=\w){_URL_TAIL})"
 )
 _EMOTICON = _emoticon_pattern()
 _HANDLE, _HASHTAG = r"(?<!\w)@\w++", rf"(?<!\w)#(?=\d*+[^\W\d])[\w{_MARKS}]++"
@@ -79,15 +88,19 @@ TOKEN = re.compile(
     rf"|(?P<hashtag>{_HASHTAG})"
     rf"|(?P<punctuation>\S(?:(?=[^\w\s]|_)(?!{_EMOTICON}|{_EMOJI}|[@#]\w).)*+))"
 )
-_KINDS = {kind.value: kind for kind in Kind} | {"simple": Kind.WORD, "stops": Kind.PUNCTUATION}
+_BY_GROUP = {kind.value: kind for kind in Kind} | {"simple": Kind.WORD, "stops": Kind.PUNCTUATION}
 _LETTER_FACES = frozenset(face for face in emoticons("en") if face.isalnum())
 _GRIN = re.compile(r"[xX]++[dD]++")
+# The runs that TOKEN spells out, in lower case and without repeated letters.
+_RUNS = re.findall("[a-z]+|[0-9]+", " ".join([_SCHEMES, _DOMAINS, "w/out", *emoticons("en")]).lower())
+KEYWORDS = sorted({run for run in map(bare, _RUNS) if len(run) > 1})
 
 
-def kind_of(group: str, piece: str) -> Kind:
-    """The kind of a piece that the named group of TOKEN matched."""
+def kind_of(found: re.Match[str]) -> Kind:
+    """The kind of a piece that TOKEN matched."""
+    piece = found[0]
     is_face = piece in _LETTER_FACES or (piece[0] in "xX" and _GRIN.fullmatch(piece))
-    return Kind.EMOTICON if is_face else _KINDS[group]
+    return Kind.EMOTICON if is_face else _BY_GROUP[found.lastgroup or ""]
 
 
 def tokenize(text: str) -> list[Token]:
@@ -102,5 +115,5 @@ def tokenize(text: str) -> list[Token]:
         start, end = found.span()
         if spans:
             start, end = spans[start][0], spans[end - 1][1]
-        tokens.append(Token(text[start:end], start, end, kind_of(found.lastgroup or "", found[0])))
+        tokens.append(Token(text[start:end], start, end, kind_of(found)))
     return tokens

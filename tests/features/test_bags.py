@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agewatch.profiling.features import bags
-from agewatch.profiling.features.bags import MAX_TERMS, ONE, RESERVED, TERMS, merge
+from agewatch.profiling.features.bags import MAX_TERMS, ONE, merge
+from agewatch.profiling.features.terms import RESERVED, TERMS
 
 
 def bag(weights, posts=1, tokens=1):

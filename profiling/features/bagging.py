@@ -1,6 +1,7 @@
 """The loops from posts' token numbers to their fingerprints and bags."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,11 +32,25 @@ _LOW_BITS = 0x0101010101010101  # of each byte
 _TERM_BITS, _STRETCH = 32 - WEIGHT_BITS, 1 << WEIGHT_BITS
 
 
+class Survey(NamedTuple):
+    fingerprints: Integers
+    pairs: Integers  # what `stated_age_gate.worth_reading` gives for each post
+    places: Integers  # of the tokens that close a pair about age
+
+
 @compiled
 def _survey(
-    tokens: Entries, ends: Integers, langs: Integers, rows: Rows, within: Integers, closes: int, found: Integers
-) -> None:
-    start, last = 0, len(tokens) - 1
+    tokens: Entries,
+    ends: Integers,
+    langs: Integers,
+    rows: Rows,
+    within: Integers,
+    closes: int,
+    ages: int,
+    found: Integers,
+    places: Integers,
+) -> int:
+    start, hits, last = 0, 0, len(tokens) - 1
     w0, w1, w2, w3, w4 = within[0], within[1], within[2], within[3], within[4]
     for post in range(len(ends)):
         own = rows[max(langs[post], 0)]
@@ -45,17 +60,20 @@ def _survey(
             row = own[tokens[np.uint64(i)]]
             if row.folded:
                 mixed = wrapped(mixed ^ (mixed >> 29) ^ row.folded, wide(_MIXER))
-            pairs |= (row.marks >> closes) & (row.marks & w0 | m1 & w1 | m2 & w2 | m3 & w3 | m4 & w4)
+            closed = (row.marks >> closes) & (row.marks & w0 | m1 & w1 | m2 & w2 | m3 & w3 | m4 & w4)
+            pairs |= closed
+            if closed & ages:
+                places[hits], hits = i, hits + 1
             m1, m2, m3, m4 = row.marks, m1, m2, m3
         found[0, post], found[1, post] = (mixed >> 32) & 0xFFFFFFFF, pairs
         start = ends[post]
+    return hits
 
 
-def survey(vocabulary: Vocabulary, tokens: Entries, ends: Integers, langs: Integers) -> tuple[Integers, Integers]:
-    """Each post's fingerprint, and what `stated_age_gate.worth_reading` gives for it."""
-    found = np.empty((2, len(ends)), np.int64)
-    _survey(tokens, ends, langs, vocabulary.rows, np.array(gate().within), CLOSES, found)
-    return found[0], found[1]
+def survey(vocabulary: Vocabulary, tokens: Entries, ends: Integers, langs: Integers) -> Survey:
+    found, places = np.empty((2, len(ends)), np.int64), np.empty(len(tokens), np.int64)
+    hits = _survey(tokens, ends, langs, vocabulary.rows, np.array(gate().within), CLOSES, gate().ages, found, places)
+    return Survey(found[0], found[1], places[:hits])
 
 
 @compiled

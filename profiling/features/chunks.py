@@ -1,5 +1,7 @@
 """Cuts posts into numbered tokens. Each distinct chunk between white space is cut only once."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from agewatch.profiling.compiled import compiled, prefetch, wide
@@ -17,14 +19,14 @@ _SPACE = ord(" ")
 
 @compiled
 def _expand(chunks: Entries, ends: Integers, offsets: Entries, pool: Entries, tokens: Entries) -> None:
-    """Writes the chunks' tokens in order, and turns `ends` from counts of chunks into counts of tokens."""
+    """Writes the chunks' tokens in order. Each of `chunks` and `ends` turns into a place among those."""
     size = first = 0
     last = len(chunks) - 1
     for post in range(len(ends)):
         for i in range(first, ends[post]):
             prefetch(offsets, chunks[np.uint64(min(i + 2 * _AHEAD, last))])
             prefetch(pool, offsets[chunks[np.uint64(min(i + _AHEAD, last))]])
-            chunk = chunks[np.uint64(i)]
+            chunk, chunks[np.uint64(i)] = chunks[np.uint64(i)], size
             start = offsets[chunk]
             count = wide(offsets[np.uint32(chunk + 1)]) - wide(start)
             # Copying two whatever the count spares a branch that no processor predicts.
@@ -37,6 +39,26 @@ def _expand(chunks: Entries, ends: Integers, offsets: Entries, pool: Entries, to
         first, ends[post] = ends[post], size
 
 
+class Cut(NamedTuple):
+    """Posts as tokens."""
+
+    tokens: Entries
+    ends: Integers  # of each post's tokens
+    firsts: Entries  # the place of each chunk's first token
+    edges: Entries  # where in the text each chunk starts and stops, in turn
+
+    def around(self, places: Integers, neighbours: int) -> Integers:
+        """For each token at these places, a row of four places in the text, which may lie beyond its ends.
+
+        They are the start and end of the token's chunk and, outside those, of so many neighbours with their spaces.
+        """
+        chunks = self.firsts.searchsorted(places.astype(np.uint32), "right") - 1
+        wanted = 2 * chunks[:, None] + [-1 - 2 * neighbours, 0, 1, 2 + 2 * neighbours]
+        found = self.edges.take(wanted, mode="clip").astype(np.int64)
+        found[wanted < 0], found[wanted >= len(self.edges)] = 0, np.iinfo(np.uint32).max
+        return found
+
+
 class Chunks:
     """Tokens keep their numbers for as long as this lives."""
 
@@ -45,16 +67,16 @@ class Chunks:
         self._cuts = Lists(MAX_CHUNKS, _TOKENS_A_CHUNK * MAX_CHUNKS, np.uint32)
         self._spellings = Lists(MAX_TOKENS, _BYTES_A_TOKEN * MAX_TOKENS, np.uint8)
 
-    def tokens(self, text: bytes) -> tuple[Entries, Integers]:
-        """The tokens of UTF-8 texts that each end in END, and where each text's tokens end. Raises CacheFull."""
-        chunks, ends, new = self._chunks.number(text)
+    def cut(self, text: bytes) -> Cut:
+        """`text` is posts in UTF-8, each followed by END. Raises CacheFull."""
+        chunks, ends, edges, new = self._chunks.number(text)
         if len(new):
-            numbers, stops, spellings = self._tokens.number(self._skeletons.cut(new))
+            numbers, stops, _, spellings = self._tokens.number(self._skeletons.cut(new))
             self._cuts.extend(numbers, stops)
             self._spellings.extend(spellings, np.flatnonzero(spellings == _SPACE) + 1)
         tokens = np.empty(len(text) + 2, np.uint32)
         _expand(chunks, ends, self._cuts.offsets, self._cuts.items, tokens)
-        return tokens[: ends[-1]], ends
+        return Cut(tokens[: ends[-1]], ends, chunks, edges)
 
     def spelt(self, numbers: Integers) -> tuple[list[str], Integers]:
         """The texts of numbered tokens, and their places in KINDS."""

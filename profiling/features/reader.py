@@ -1,7 +1,7 @@
 """The cached, batched path from strings to bags."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -11,9 +11,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.features.bagging import bagged, survey
-from agewatch.profiling.features.bags import Entries, Integers
-from agewatch.profiling.features.remarks import CloseReader
+from agewatch.profiling.features.bagging import Survey, bagged, survey
+from agewatch.profiling.features.bags import Integers
+from agewatch.profiling.features.chunks import Cut
+from agewatch.profiling.features.remarks import NEIGHBOURS, CloseReader, Place
 from agewatch.profiling.features.table import END, CacheFull
 from agewatch.profiling.features.vocabulary import SKIPPED, Vocabulary
 from agewatch.profiling.text.language import LANGUAGES, OUTCOMES, decide, detect, given
@@ -26,7 +27,7 @@ from agewatch.profiling.text.stated_age_gate import gate
 MAX_POST_CHARACTERS = 1 << 15  # a longer post is read at its start and at its end
 MAX_AUTHOR_BYTES = 1 << 18  # `Reader.authors` reads an author's last posts, up to this size
 
-_RUN_BYTES = 1 << 17  # of text at a time: the work then stays in the processor's cache
+_RUN_BYTES = 1 << 19  # of text at a time: enough to spread the cost of each call into NumPy
 _POST_BYTES = 16  # what a post adds to a run beside its text
 _UNTAGGED = -2
 
@@ -60,11 +61,15 @@ class Authors:
 
 
 class _Run(NamedTuple):
+    posts: list[bytes]
     vocabulary: Vocabulary
-    tokens: Entries
-    ends: Integers
+    cut: Cut
     langs: Integers  # places in LANGUAGES, or SKIPPED
     votes: NDArray[np.bool_]  # whether anything pointed to that language
+    survey: Survey
+
+    def bags(self, groups: Integers) -> list[bytes]:
+        return bagged(self.vocabulary, self.cut.tokens, self.cut.ends, self.langs, self.votes, groups)
 
 
 class Reader:
@@ -74,7 +79,7 @@ class Reader:
         self._normaliser = Normaliser(lexicons)
         self._vocabulary: Vocabulary | None = None
         self._lock = threading.Lock()
-        self._close = CloseReader(self._normaliser, self._gates)
+        self._close = CloseReader(self._normaliser)
 
     def read(
         self,
@@ -89,87 +94,91 @@ class Reader:
         """
         posts, encoded, tagged = Posts(), _encoded(texts), _places(langs)
         with self._lock:
-            for start, stop in _runs(list(map(len, encoded))):
+            for start, stop in _runs(_sizes(encoded)):
                 run = self._scan(encoded[start:stop], tagged[start:stop])
-                fingerprints, gates = survey(*run[:4])
-                posts.langs.extend([OUTCOMES[place] for place in run.langs.tolist()])
-                posts.bags.extend(bagged(*run, np.arange(1, stop - start + 1)))
-                posts.fingerprints.extend(fingerprints.tolist())
-                for at, pairs in zip((gates.nonzero()[0] + start).tolist(), gates[gates != 0].tolist(), strict=True):
-                    stated: StatedAge | None = None
-                    cues: tuple[str, ...] = ()
-                    if pairs & gate().ages:
-                        time = None if times is None else times[at]
-                        stated = self._close.stated(_own(texts[at]), posts.langs[at], time, pairs)
-                    if pairs & gate().cues and (addressed is None or addressed[at]):
-                        cues = self._close.cues(_own(texts[at]), posts.langs[at])
-                    if stated or cues:
-                        posts.remarks[at] = Remark(stated, cues)
+                posts.langs.extend(map(OUTCOMES.__getitem__, run.langs.tolist()))
+                posts.bags.extend(run.bags(np.arange(1, stop - start + 1)))
+                posts.fingerprints.extend(run.survey.fingerprints.tolist())
+                for at, stated in self._stated(run, times and times[start:stop]):
+                    posts.remarks[start + at] = Remark(stated, ())
+                for at in (np.flatnonzero(run.survey.pairs & gate().cues) + start).tolist():
+                    if addressed is None or addressed[at]:
+                        pairs, said = int(run.survey.pairs[at - start]), posts.remarks.get(at)
+                        if cues := self._close.cues(_decoded(encoded[at]), posts.langs[at], pairs):
+                            posts.remarks[at] = Remark(said.stated if said else None, cues)
         return posts
 
     def authors(self, texts: Sequence[Sequence[str]], langs: Sequence[str | None]) -> Authors:
         """Each author's posts, oldest first, as one bag without decay. A repeated post counts once."""
         authors, tagged = Authors(), _places(langs)
+        held: list[list[bytes]] = []
+        size = 0
         with self._lock:
-            for start, stop in _runs([sum(map(len, own)) + _POST_BYTES * len(own) for own in texts]):
-                held: list[list[bytes]] = []
-                size = 0
-                for at in range(start, stop):
-                    held.append(own := _latest(_encoded(texts[at])))
-                    size += sum(map(len, own))
-                    if size > _RUN_BYTES or at == stop - 1:
-                        self._pool(held, tagged[at + 1 - len(held) : at + 1], authors)
-                        held, size = [], 0
+            for read, own in enumerate(texts, 1):
+                latest, weight = _latest(_encoded(own))
+                held.append(latest)
+                size += weight + _POST_BYTES * len(latest)
+                if size > _RUN_BYTES or read == len(texts):
+                    self._pool(held, tagged[read - len(held) : read], authors)
+                    held, size = [], 0
         return authors
 
     def bio(self, text: str, time: float | None) -> StatedAge | None:
         """The age that a profile's text gives."""
         text = _own(text)
         lang = likeliest if (likeliest := detect(text)) in LANGUAGES else LANGUAGES[0]
-        return self._close.stated(text, lang, time, None)
+        return self._close.bio(text, lang, time)
 
     def _pool(self, held: list[list[bytes]], tagged: Integers, authors: Authors) -> None:
-        sizes = np.array([len(own) for own in held])
-        encoded = list(chain.from_iterable(held))
+        sizes, encoded = _sizes(held), list(chain.from_iterable(held))
         owners = np.arange(len(authors.bags), len(authors.bags) + len(held)).repeat(sizes)
         run = self._scan(encoded, tagged.repeat(sizes))
-        fingerprints, gates = survey(*run[:4])
         repeated = np.ones(len(encoded), np.bool_)
-        repeated[np.unique(owners << 32 | fingerprints, return_index=True)[1]] = False
-        run.langs[repeated], gates[repeated] = SKIPPED, 0
-        authors.bags.extend(bagged(*run, sizes.cumsum()))
-        for at in (gates & gate().ages).nonzero()[0].tolist():
-            text = encoded[at].decode("utf-8", "surrogatepass")
-            if stated := self._close.stated(text, LANGUAGES[run.langs[at]], None, int(gates[at])):
-                authors.stated.setdefault(int(owners[at]), []).append(stated)
+        repeated[np.unique(owners << 32 | run.survey.fingerprints, return_index=True)[1]] = False
+        run.langs[repeated] = SKIPPED
+        authors.bags.extend(run.bags(sizes.cumsum()))
+        for at, stated in self._stated(run, None):
+            authors.stated.setdefault(int(owners[at]), []).append(stated)
+
+    def _stated(self, run: _Run, times: Sequence[float] | None) -> Iterator[tuple[int, StatedAge]]:
+        """The places of the posts that state an age, each with what it says."""
+        if not len(places := run.survey.places):
+            return
+        owners, tried = run.cut.ends.searchsorted(places, "right"), -1
+        sizes = _sizes(run.posts) + 1
+        edges = (run.cut.around(places, NEIGHBOURS) - (sizes.cumsum() - sizes)[owners, None]).clip(0)
+        columns = owners, run.langs[owners], run.survey.pairs[owners], edges
+        for at, lang, pairs, (a, b, c, d) in zip(*(column.tolist() for column in columns), strict=True):
+            if at == tried or lang == SKIPPED:
+                continue
+            post = run.posts[at]
+            place = Place(_decoded(post[a:b]), _decoded(post[b:c]), _decoded(post[c:d]), a == 0, d >= len(post))
+            if self._close.may_state(place, LANGUAGES[lang], pairs):
+                tried, time = at, times[at] if times else None
+                if stated := self._close.stated(_decoded(post), LANGUAGES[lang], time, pairs):
+                    yield at, stated
 
     def _scan(self, encoded: list[bytes], langs: Integers) -> _Run:
         for at in (langs == SKIPPED).nonzero()[0].tolist():
             encoded[at] = b""
         text = END.join([*encoded, b""])
         # Set aside until it is whole again, so that an interruption leaves no half-filled cache behind.
-        vocabulary, self._vocabulary = self._vocabulary, None
-        vocabulary = vocabulary or Vocabulary(self._normaliser)
+        vocabulary, self._vocabulary = self._vocabulary or Vocabulary(self._normaliser), None
         try:
-            tokens, ends = vocabulary.chunks.tokens(text)
+            cut = vocabulary.chunks.cut(text)
         except CacheFull:  # an empty one has room for any run
             vocabulary = Vocabulary(self._normaliser)
-            tokens, ends = vocabulary.chunks.tokens(text)
+            cut = vocabulary.chunks.cut(text)
         votes = langs != _UNTAGGED
         if not votes.all():
             untagged = ~votes
-            sums = vocabulary.evidence(tokens, ends, untagged)
+            sums = vocabulary.evidence(cut.tokens, cut.ends, untagged)
             places = decide(sums)
             langs[untagged] = np.where(places < len(LANGUAGES), places, SKIPPED)
             votes[untagged] = np.ptp(sums[:, : len(LANGUAGES)], axis=1) > 0
-        vocabulary.analyse(tokens, ends, langs)
+        vocabulary.analyse(cut.tokens, cut.ends, langs)
         self._vocabulary = vocabulary
-        return _Run(vocabulary, tokens, ends, langs, votes)
-
-    def _gates(self, texts: list[str], lang: str) -> list[int]:
-        run = self._scan([text.encode("utf-8", "surrogatepass") for text in texts], _places([lang] * len(texts)))
-        gates: list[int] = survey(*run[:4])[1].tolist()
-        return gates
+        return _Run(encoded, vocabulary, cut, langs, votes, survey(vocabulary, cut.tokens, cut.ends, langs))
 
 
 def _own(text: str) -> str:
@@ -179,15 +188,27 @@ def _own(text: str) -> str:
 
 
 def _encoded(texts: Sequence[str]) -> list[bytes]:
-    own = own_words if max(map(len, texts), default=0) <= MAX_POST_CHARACTERS else _own  # spares a call a post
-    return [text.encode("utf-8", "surrogatepass") for text in map(own, texts)]
+    return [
+        (_own(text) if len(text) > MAX_POST_CHARACTERS or ">" in text or "&" in text or "@" in text else text).encode(
+            "utf-8", "surrogatepass"
+        )
+        for text in texts
+    ]
 
 
-def _latest(encoded: list[bytes]) -> list[bytes]:
-    if sum(map(len, encoded)) + len(encoded) <= MAX_AUTHOR_BYTES:
-        return encoded or [b""]
-    sizes = np.array([len(text) + 1 for text in reversed(encoded)]).cumsum()
-    return encoded[-int(sizes.searchsorted(MAX_AUTHOR_BYTES)) :]
+def _decoded(text: bytes) -> str:
+    return text.decode("utf-8", "surrogatepass")
+
+
+def _sizes(items: Sequence[Sized]) -> Integers:
+    return np.fromiter(map(len, items), np.int64, len(items))
+
+
+def _latest(encoded: list[bytes]) -> tuple[list[bytes], int]:
+    """The last posts that are within an author's limit, and about their size."""
+    if (size := sum(map(len, encoded)) + len(encoded)) <= MAX_AUTHOR_BYTES:
+        return encoded or [b""], size
+    return encoded[-int((_sizes(encoded)[::-1] + 1).cumsum().searchsorted(MAX_AUTHOR_BYTES)) :], MAX_AUTHOR_BYTES
 
 
 def _places(tags: Sequence[str | None]) -> Integers:
@@ -198,9 +219,9 @@ def _places(tags: Sequence[str | None]) -> Integers:
     return np.fromiter(map(places.__getitem__, tags), np.int64, len(tags))
 
 
-def _runs(sizes: list[int]) -> Iterator[tuple[int, int]]:
+def _runs(sizes: Integers) -> Iterator[tuple[int, int]]:
     """Cuts items into runs that pass _RUN_BYTES by at most one item."""
-    totals = (np.array(sizes, np.int64) + _POST_BYTES).cumsum()
+    totals = (sizes + _POST_BYTES).cumsum()
     start = 0
     while start < len(sizes):
         stop = min(len(sizes), int(totals.searchsorted(_RUN_BYTES + (totals[start - 1] if start else 0))) + 1)

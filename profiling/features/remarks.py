@@ -1,58 +1,78 @@
 """The close reading, for stated ages and contact cues, of the few posts that pass the gate."""
 
 import re
-from collections.abc import Callable
-from datetime import UTC, datetime
-from functools import lru_cache, partial
+from datetime import UTC, date, datetime
+from functools import cache, partial
+from typing import NamedTuple
 
-from agewatch.profiling.text.cues import cues
+from agewatch.profiling.text.cues import cues_in
+from agewatch.profiling.text.memo import Memo
 from agewatch.profiling.text.normaliser import Normaliser
-from agewatch.profiling.text.stated_age import StatedAge, stated_age
-from agewatch.profiling.text.stated_age_gate import gate
+from agewatch.profiling.text.phrase_lines import piece_of_line, spoken
+from agewatch.profiling.text.phrases import Phrasebook, phrasebooks
+from agewatch.profiling.text.stated_age import StatedAge, age_in, sieve_for, stated_age
 from agewatch.profiling.text.tokens import Kind, Token, tokenize
 
-_LONG_POST = 1500  # characters
-_STRETCH = re.compile(r"(?:\S++\s*+){1,20}")  # more words than any statement of age has
-_QUOTATION_MARKS = re.compile(r"""["“”«»„]|&quot;|(?<!\w)['‘’]|['‘’](?!\w)""")
-_REMEMBERED_TOKENS, _LONGEST_REMEMBERED = 1 << 15, 40
+NEIGHBOURS = 5  # chunks on each side of a place
+_WORD_START = re.compile(r"(?<!\S)\w")
+
+
+class Place(NamedTuple):
+    """A chunk of a post between its neighbours."""
+
+    before: str
+    own: str
+    after: str
+    starts: bool  # whether the post does, with `before`
+    ends: bool
 
 
 class CloseReader:
-    """`gates` gives what the gate finds in each of some texts of one language."""
+    """`pairs` is always what the gate found in the whole post."""
 
-    def __init__(self, normaliser: Normaliser, gates: Callable[[list[str], str], list[int]]) -> None:
-        self._gates = gates
-        self._standard = partial(_standard, normaliser)
-        self._remembered = lru_cache(_REMEMBERED_TOKENS)(self._standard)
+    def __init__(self, normaliser: Normaliser) -> None:
+        self._normaliser = normaliser
+        self._chunks = cache(lambda book, lang: Memo(partial(self._spoken, book, lang)))
+        self._standards = cache(lambda lang: Memo(partial(_standard, normaliser, lang)))
 
-    def stated(self, text: str, lang: str, time: float | None, pairs: int | None) -> StatedAge | None:
-        """`pairs` is what the gate found in a post, or None for a bio."""
-        if pairs is not None and len(text) > _LONG_POST and not self._may_state(text, lang, time):
-            return None
-        today = None if time is None else datetime.fromtimestamp(time, UTC).date()
-        return stated_age(*self._words(text, lang), lang, today, bio=pairs is None, text=text, pairs=pairs)
+    def may_state(self, place: Place, lang: str, pairs: int) -> bool:
+        """Whether a statement may lie where a pair closes. Most such places hold none, and this reads far less."""
+        for book in phrasebooks(lang):
+            if sieve := sieve_for(book, pairs):
+                before, own, after = (self._words(text, lang, book) for text in place[:3])
+                piece = piece_of_line(book, " ".join(["\n" * place.starts, before, own, after, "\n" * place.ends]))
+                if sieve.may_span(piece, None if place.starts else _fewest(before), None if place.ends else _fewest(after)):
+                    return True
+        return False
 
-    def cues(self, text: str, lang: str) -> tuple[str, ...]:
-        return cues(*self._words(text, lang), lang)
+    def stated(self, text: str, lang: str, time: float | None, pairs: int) -> StatedAge | None:
+        return age_in(partial(self._words, text, lang), pairs, lang, _day(time))
 
-    def _may_state(self, text: str, lang: str, time: float | None) -> bool:
-        """Most long posts pass the gate somewhere, so those places are tried alone first.
+    def cues(self, text: str, lang: str, pairs: int) -> tuple[str, ...]:
+        return cues_in(partial(self._words, text.replace("\n", " "), lang), pairs, lang)
 
-        Only the whole post can tell what is quoted: here nothing is.
-        """
-        stretches = _STRETCH.findall(_QUOTATION_MARKS.sub(",", text))
-        excerpts = [first + second for first, second in zip(stretches, [*stretches[1:], ""], strict=True)]
-        return any(
-            pairs & gate().ages and (len(excerpt) > _LONG_POST or self.stated(excerpt, lang, time, pairs))
-            for excerpt, pairs in zip(excerpts, self._gates(excerpts, lang), strict=True)
-        )
+    def bio(self, text: str, lang: str, time: float | None) -> StatedAge | None:
+        tokens = tokenize(text)
+        standards = [self._normaliser.word(token, lang) for token in tokens]
+        return stated_age(tokens, standards, lang, _day(time), bio=True, text=text)
 
-    def _words(self, text: str, lang: str) -> tuple[list[Token], list[str]]:
-        tokens, short, long = tokenize(text), self._remembered, self._standard
-        return tokens, [
-            (short if len(typed) <= _LONGEST_REMEMBERED else long)(typed, kind, lang) for typed, _, _, kind in tokens
-        ]
+    def _words(self, text: str, lang: str, book: Phrasebook) -> str:
+        said = self._chunks(book, lang).__getitem__
+        return "\n".join([" ".join(map(said, row.split())) for row in text.split("\n")])
+
+    def _spoken(self, book: Phrasebook, lang: str, chunk: str) -> str:
+        tokens, standards = tokenize(chunk), self._standards(lang)
+        return spoken(book, tokens, [standards[text] if kind is Kind.WORD else text for text, _, _, kind in tokens])
 
 
-def _standard(normaliser: Normaliser, text: str, kind: Kind, lang: str) -> str:
-    return normaliser.word(Token(text, 0, len(text), kind), lang)
+def _fewest(words: str) -> int:
+    """How many words these come to in a line at the least, given that two can be one number."""
+    return max(len(_WORD_START.findall(words)) - 1, 0)
+
+
+def _standard(normaliser: Normaliser, lang: str, word: str) -> str:
+    return normaliser.word(Token(word, 0, len(word), Kind.WORD), lang)
+
+
+def _day(time: float | None) -> date | None:
+    return None if time is None else datetime.fromtimestamp(time, UTC).date()

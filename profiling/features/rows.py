@@ -51,7 +51,6 @@ class Analyser:
         for note, words in (_SLANG, normaliser.listed(lang)), (_GATED, gate().known), (_CLASSED, self._traits.listed):
             for word in words:
                 self._notes[word] = self._notes.get(word, 0) | note
-        self.respelt: dict[str, str] = {}  # the standard form of each word that has another, by its lower case
 
     def rows(self, texts: list[str], kinds: Integers, pooled: int) -> tuple[Rows, Entries]:
         """The tokens' rows, and what they add to a pool of further words that holds `pooled` now."""
@@ -82,7 +81,6 @@ class Analyser:
         places = list(compress(count(), map(str.__ne__, typed, standards)))
         rows["typed"][places] = terms([typed[at] for at in places], TYPED)
         places = _places(changed)
-        self.respelt |= {lowers[at]: standards[at] for at in places if is_word[at]}
         return rows, _fill_words(rows, places, [standards[at].split()[:MAX_WORDS] for at in places], pooled)
 
     def _changeable(self, lowers: list[str], notes: Integers, spelling: Integers) -> NDArray[np.bool_]:

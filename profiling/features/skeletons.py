@@ -5,6 +5,7 @@ A chunk's skeleton has a stand-in for each run of letters or of digits that cann
 """
 
 import re
+from itertools import chain
 
 import numpy as np
 
@@ -90,7 +91,7 @@ class Skeletons:
         starts = np.empty(np.count_nonzero(text == _SPACE), np.uint32)
         out, origins = np.empty(4 * len(text), np.uint8), np.empty(2 * len(text), np.uint32)
         size = _skeletons(text, _KEYWORDS, LONGEST_HOST, out, origins, starts)
-        skeletons, _, new = self._table.number(out[:size].tobytes())
+        skeletons, _, _, new = self._table.number(out[:size].tobytes())
         if len(new):
             self._cuts.extend(*_cuts(new))
         return out[: _flesh(text, origins, starts, skeletons, self._cuts.offsets, self._cuts.items, out)].tobytes()
@@ -103,7 +104,8 @@ def _revealed(found: re.Match[str]) -> str:
 def _cuts(skeletons: Bytes) -> tuple[Integers, Integers]:
     """Each token's start and end in its skeleton's bytes, and its kind; and where each skeleton's numbers end."""
     pieces = TOKEN.finditer(str(skeletons.data, "utf-8", "surrogatepass"))
-    cuts = np.array([(*found.span(), _PLACES[kind_of(found)]) for found in pieces], np.int64).reshape(-1, 3)
+    numbers = chain.from_iterable((*found.span(), _PLACES[kind_of(found)]) for found in pieces)
+    cuts = np.fromiter(numbers, np.int64).reshape(-1, 3)
     spans = np.flatnonzero(skeletons >> 6 != 2)[cuts[:, :2]]  # a byte that starts with the bits 10 continues a letter
     stops = np.flatnonzero(skeletons == _SPACE)
     cuts[:, :2] = spans - np.append(0, stops + 1)[stops.searchsorted(spans[:, :1])]

@@ -26,6 +26,7 @@ class CacheFull(Exception):
 class Numbered(NamedTuple):
     numbers: Entries
     ends: Integers  # where each group's numbers end
+    edges: Entries  # where in the text each string starts and stops, in turn
     new: Bytes  # the strings that took new numbers, in order, each followed by a space
 
 
@@ -109,7 +110,7 @@ class Table:
         self.size, written = _number(letters, edges, keys, self._slots, self.size, numbers, new)
         if self.size < 0:
             raise CacheFull
-        return Numbered(numbers, ends, new[:written])
+        return Numbered(numbers, ends, edges[: 2 * strings], new[:written])
 
 
 class Lists:

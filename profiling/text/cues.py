@@ -3,11 +3,12 @@
 Friends say all of these things to each other, so a cue only ranks a case that other evidence raised.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from agewatch.profiling.text.phrase_lines import line
-from agewatch.profiling.text.phrases import phrasebooks
-from agewatch.profiling.text.stated_age_gate import pairs_in
+from agewatch.profiling.text.phrase_lines import line, spoken
+from agewatch.profiling.text.phrases import Phrasebook, phrasebooks
+from agewatch.profiling.text.stated_age_gate import groups_of, pairs_in
 from agewatch.profiling.text.tokens import Token
 
 CUES = ("secrecy", "address", "meeting", "other_app")
@@ -17,12 +18,17 @@ _CONTEXT = 60  # characters before a cue in which a warning against it is looked
 
 def cues(tokens: Sequence[Token], standards: Sequence[str], lang: str) -> tuple[str, ...]:
     """What one message asks for, in the order of `CUES`. Advice such as "never give out your address" asks nothing."""
-    found, groups = set(), pairs_in(tokens, standards)
+    return cues_in(partial(spoken, tokens=tokens, standards=standards), pairs_in(tokens, standards), lang)
+
+
+def cues_in(words: Callable[[Phrasebook], str], pairs: int, lang: str) -> tuple[str, ...]:
+    """The same, for a caller who has the gate's `pairs` and can give the message as `spoken` in any book's words."""
+    found = set()
     for book in phrasebooks(lang):
-        if possible := [cue for cue in CUES if (book, cue) in groups]:
-            words, warning = line(book, tokens, standards), book.pattern("<warning> $")
+        if possible := groups_of(book, pairs).intersection(CUES):
+            written, warning = line(book, words(book)), book.pattern("<warning> $")
             for cue in possible:
-                starts = (match.start() for match in book.pattern(f"<{cue}>").finditer(words))
-                if any(not warning.search(words, max(0, start - _CONTEXT), start + 1) for start in starts):
+                starts = (match.start() for match in book.pattern(f"<{cue}>").finditer(written))
+                if any(not warning.search(written, max(0, start - _CONTEXT), start + 1) for start in starts):
                     found.add(cue)
     return tuple(cue for cue in CUES if cue in found)

@@ -8,14 +8,15 @@ Numbers are digits, ordinals end in º, a quotation is one `"`, and a run of pau
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache
 
 from agewatch.profiling.text.letters import plain
+from agewatch.profiling.text.memo import Memo
 from agewatch.profiling.text.phrases import Phrasebook
 from agewatch.profiling.text.quotes import outside_quotation_marks, own_words
 from agewatch.profiling.text.tokens import Kind, Token
 
-_LONGEST_TOKEN = 60  # characters; the rest is cut, which bounds the cache
+_LONGEST_TOKEN = 60  # characters; the rest is cut
 
 _SYMBOLS = str.maketrans({
     **dict.fromkeys("“”«»„", '"'), **dict.fromkeys("—–―", "-"), **dict.fromkeys("°ª", "º"),
@@ -23,10 +24,11 @@ _SYMBOLS = str.maketrans({
 _MARKS = re.compile("[\u0300-\u036f]")
 _INNER_APOSTROPHE = re.compile(r"(?<=[a-z])'(?=[a-z])")
 _ATOM = re.compile(
-    r"(?P<ordinal>\d\d?)(?:[ .]?º(?:er|[oa]\b)?|\.er\b|(?:st|nd|rd|th|e?r[oa]?|n?d[oa]|[tmvn][oa]|[oa])\b)"
+    r"(?P<ordinal>\d\d?)(?:\.?º(?:er|[oa]\b)?|\.er\b|(?:st|nd|rd|th|e?r[oa]?|n?d[oa]|[tmvn][oa]|[oa])\b)"
     r"|(?<=\w)-(?=[a-z])|(?<=[a-z])-(?=\d)"  # the hyphens of "13-year-old" are dropped
     r"|(?P<kept>\d+(?:[.,:]\d+)*|[^\W\d_]+|[\"'/:%$€£+=&#@¿-])|(?P<pause>\.\.+|[^\w ])"
 )
+_ORDINAL_GAP = re.compile(r"(?<=\d) (?=º)")
 _PAUSES = {"?": "?", ".": ".", "!": ".", ";": ".", "\n": "."}
 _PAUSE_RUN = re.compile(r" [?.,](?: [?.,])+(?= )")
 # Spelled numbers, whose parts the spellings give as "20+" and "1000+".
@@ -52,7 +54,7 @@ def chosen(book: Phrasebook, typed: str, standard: str) -> str:
     word = folded(typed)
     if word in book.vocabulary or word[:1].isdigit():
         return word
-    return folded(standard)
+    return word if standard == lower and lower.isascii() else folded(standard)
 
 
 def atoms(book: Phrasebook, text: str) -> list[str]:
@@ -71,26 +73,39 @@ def atoms(book: Phrasebook, text: str) -> list[str]:
     return found
 
 
-@lru_cache(maxsize=1 << 15)
 def _piece(book: Phrasebook, typed: str, standard: str, kind: Kind) -> str:
-    if kind == Kind.PUNCTUATION:
-        return folded(typed)
-    if kind == Kind.HANDLE:
-        return "@x"
     if kind in (Kind.WORD, Kind.NUMBER):
         return chosen(book, typed, standard)
-    return " , "
+    if kind == Kind.PUNCTUATION:
+        return folded(typed)
+    return "@x" if kind == Kind.HANDLE else " , "
 
 
-def line(book: Phrasebook, tokens: Sequence[Token], standards: Sequence[str], text: str = "") -> str:
-    """`text`, the tokens' source, is needed only to tell where its lines end."""
+def spoken(book: Phrasebook, tokens: Sequence[Token], standards: Sequence[str], text: str = "") -> str:
+    """The tokens in the book's words, spaced as typed. `text`, their source, is needed only to tell where lines end."""
     pieces, end = [], 0
     for token, standard in zip(tokens, standards, strict=True):
         if token.start > end:
             pieces.append("\n" if "\n" in text[end : token.start] else " ")
         pieces.append(_piece(book, token.text[:_LONGEST_TOKEN], standard[:_LONGEST_TOKEN], token.kind))
         end = token.end
-    joined = " ".join([" .", *atoms(book, outside_quotation_marks(own_words("".join(pieces)))), ". "])
+    return "".join(pieces)
+
+
+@cache
+def _written(book: Phrasebook) -> Memo[str]:
+    return Memo(lambda chunk: "".join([f"{atom} " for atom in atoms(book, chunk)]))
+
+
+def line(book: Phrasebook, words: str) -> str:
+    """The line of a post that is already `spoken`."""
+    return piece_of_line(book, f"\n {outside_quotation_marks(own_words(words))} \n")
+
+
+def piece_of_line(book: Phrasebook, words: str) -> str:
+    """The same for some of its words. They cannot tell what is quoted, so nothing is."""
+    chunks = (_ORDINAL_GAP.sub("", words) if "º" in words else words).split(" ")
+    joined = " " + "".join(map(_written(book).__getitem__, chunks))
     if "0+" in joined:
         joined = _THOUSANDS.sub(lambda found: f"{2000 + int(found[1] or 0)} ", joined)
         joined = _TENS.sub(lambda found: f"{found[1]}{found[2] or int(bool(found[3]))} ", joined)

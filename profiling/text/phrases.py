@@ -11,17 +11,59 @@ A pattern matches a *line*: lower-case words without accents, each followed by o
 
 import re
 import tomllib
+from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 from agewatch.profiling.text.lexicons import LANGUAGES
 
 _PART = re.compile(r"<\w+>|[!&]\(|\]\d?|[()\[{}|]|[^\s()\[\]{}|]+")
-_SYNTAX = {
-    "(": "(?:", "[": "(?:", "]": ")?", "&(": "(?=", "!(": "(?!", "{": "(", "}": ")", ")": ")", "|": "|", "$": "$",
-    "*": r"\w+ ", "#": r"\d\d? ", "#º": r"\d\d?º ", "####": r"\d{4} ",
-}  # fmt: skip
+_OPENERS = {"(": "(?:", "[": "(?:", "&(": "(?=", "!(": "(?!", "{": "("}
+_CLASSES = {"*": r"\w+ ", "#": r"\d\d? ", "#º": r"\d\d?º ", "####": r"\d{4} ", "$": "$"}
+
+
+class Group(NamedTuple):
+    """A part of a pattern in brackets, or, with the opener "<", the pattern of that `name`."""
+
+    opener: str
+    choice: "Choice"
+    most: int = 1  # times that an optional part may come
+    name: str = ""
+
+
+Choice = list[list[str | Group]]  # the sequences between bars
+
+
+def _parsed(parts: Iterator[str]) -> tuple[Choice, str]:
+    """Reads up to a closing bracket, and gives that too."""
+    choice: Choice = [[]]
+    for part in parts:
+        if part[0] in ")]}":
+            return choice, part
+        if part == "|":
+            choice.append([])
+        elif part in _OPENERS:
+            inner, closer = _parsed(parts)
+            choice[-1].append(Group(part, inner, int(closer[1:] or 1)))
+        else:
+            choice[-1].append(Group("<", [], name=part[1:-1]) if part[0] == "<" else part)
+    return choice, ""
+
+
+@cache
+def parsed(source: str) -> Choice:
+    return _parsed(iter(_PART.findall(source)))[0]
+
+
+def is_wildcard(word: str) -> bool:
+    return word in _CLASSES or "*" in word
+
+
+def word_pattern(word: str) -> str:
+    """The regular expression of a pattern's word, with the space after it."""
+    return _CLASSES.get(word) or re.escape(word).replace(r"\*", r"\w*") + " "
 
 
 class Phrasebook:
@@ -42,29 +84,30 @@ class Phrasebook:
     def pattern(self, source: str, form: str = " {}") -> re.Pattern[str]:
         """Compiled on first use: most processes never need most patterns."""
         if (source, form) not in self._compiled:
-            self._compiled[source, form] = re.compile(form.format(self._translated(source)))
+            self._compiled[source, form] = re.compile(form.format(f"(?:{self._translated(parsed(source))})"))
         return self._compiled[source, form]
 
-    def words_of(self, source: str) -> set[str]:
-        """Every word that a pattern names."""
-        return {
-            word
-            for part in _PART.findall(source)
-            for word in (self.words_of(self._named[part[1:-1]]) if part[0] == "<" else [part])
-        } - (_SYNTAX.keys() - {"#", "#º", "####"})
+    def named(self, name: str) -> Choice:
+        return parsed(self._named[name])
 
-    def _translated(self, source: str) -> str:
-        parts = []
-        for part in _PART.findall(source):
-            if part in _SYNTAX:
-                parts.append(_SYNTAX[part])
-            elif part[0] == "<":
-                parts.append(self._translated(self._named[part[1:-1]]))
-            elif part[0] == "]":
-                parts.append(f"){{0,{part[1]}}}")
-            else:
-                parts.append(re.escape(part).replace(r"\*", r"\w*") + " ")
-        return f"(?:{''.join(parts)})"
+    def words_of(self, choice: Choice) -> set[str]:
+        """Every word that a pattern names."""
+        words: set[str] = set()
+        for part in chain.from_iterable(choice):
+            words |= {part} if isinstance(part, str) else self.words_of(self._inside(part))
+        return words
+
+    def _inside(self, group: Group) -> Choice:
+        return self.named(group.name) if group.name else group.choice
+
+    def _translated(self, choice: Choice) -> str:
+        return "|".join("".join(map(self._translated_part, sequence)) for sequence in choice)
+
+    def _translated_part(self, part: str | Group) -> str:
+        if isinstance(part, str):
+            return word_pattern(part)
+        repeats = f"{{0,{part.most}}}" if part.opener == "[" else ""
+        return f"{_OPENERS.get(part.opener, '(?:')}{self._translated(self._inside(part))}){repeats}"
 
 
 @cache

@@ -116,9 +116,13 @@ class Speller:
         return self._index(list(self._dictionary.standard), b"")
 
     @cached_property
-    def _by_consonants(self) -> dict[bytes, tuple[str, ...]]:
+    def _common(self) -> list[str]:
         standard = self._dictionary.standard
-        return self._index(list(takewhile(lambda word: standard[word] >= COMMON, standard)), _VOWELS)
+        return list(takewhile(lambda word: standard[word] >= COMMON, standard))
+
+    @cached_property
+    def _by_consonants(self) -> dict[bytes, tuple[str, ...]]:
+        return self._index(self._common, _VOWELS)
 
     def _rewritten(self, typed: str) -> list[tuple[str, float]]:
         spellings = [(typed, 0.0)]
@@ -180,22 +184,20 @@ class Speller:
         )
         return next(filter(self._dictionary.is_rare, accented), None) if "á" in self._letters else None
 
-    def _part(self, piece: str) -> Guess | None:
-        """One of several words that were typed without spaces."""
-        standard = self._dictionary.standard
-        if meant := self._glued.get(piece):
-            return standard[meant] - GLUED_SLANG, meant
-        if (frequency := standard.get(piece, 0)) < COMMON:
-            return None
-        usable = piece in self._short_words if len(piece) <= 3 else piece not in self._dictionary.names
-        return (frequency, piece) if usable else None
+    @cached_property
+    def _parts(self) -> dict[str, Guess]:
+        """What can be one of several words that were typed without spaces."""
+        standard, names = self._dictionary.standard, self._dictionary.names
+        usable = (word for word in self._common if (word in self._short_words if len(word) <= 3 else word not in names))
+        glued = {piece: (standard[meant] - GLUED_SLANG, meant) for piece, meant in self._glued.items()}
+        return {word: (standard[word], word) for word in usable} | glued
 
     def _split(self, typed: str, parts: int) -> Guess:
-        best = (-_CERTAIN, typed)
+        best, known = (-_CERTAIN, typed), self._parts.get
         for cut in range(1, len(typed)):
-            head, tail = typed[:cut], typed[cut:]
-            if (first := self._part(head)) and head not in self._prefixes and tail not in self._never_last:
-                rest = self._part(tail) or (parts > 2 and self._split(tail, parts - 1))
+            head = typed[:cut]
+            if (first := known(head)) and head not in self._prefixes and (tail := typed[cut:]) not in self._never_last:
+                rest = known(tail) or (parts > 2 and self._split(tail, parts - 1))
                 if rest:
                     best = max(best, (first[0] + rest[0] - _CERTAIN - self._costs["space"], f"{first[1]} {rest[1]}"))
         return best

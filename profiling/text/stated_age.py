@@ -5,14 +5,16 @@ somebody else's, unreal, a question or a joke.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cache, lru_cache, partial
 from typing import Any, Literal, get_args
 
-from agewatch.profiling.text.phrase_lines import line
+from agewatch.profiling.text.phrase_lines import line, spoken
+from agewatch.profiling.text.phrase_sieve import Sieve
 from agewatch.profiling.text.phrases import Phrasebook, phrasebooks
-from agewatch.profiling.text.stated_age_gate import AGES, pairs_in
+from agewatch.profiling.text.stated_age_gate import AGES, groups_of, pairs_in
 from agewatch.profiling.text.tokens import Token
 
 Kind = Literal["age", "birthday", "birth_year", "school_year"]  # the surest first
@@ -20,6 +22,7 @@ Kind = Literal["age", "birthday", "birth_year", "school_year"]  # the surest fir
 _CONTEXT = 110  # characters either side of a statement; a bound keeps the work linear
 _OVERLAPPING = " (?=({}))"
 _NUMBER = re.compile(r"\d+")
+_sieve = cache(Sieve)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,24 +42,39 @@ def stated_age(
     *,
     bio: bool = False,
     text: str = "",
-    pairs: int | None = None,
 ) -> StatedAge | None:
     """What a post says of its author's age, or None if it says nothing or contradicts itself.
 
     Without `today`, birth years are not read. In a `bio`, a bare "12 | madrid" counts too. Given `text`, the tokens'
-    source, the end of a line ends a sentence. `pairs` spares running the gate again, for a caller who has its result.
+    source, the end of a line ends a sentence.
     """
-    groups = pairs_in(tokens, standards, pairs)
+    words = partial(spoken, tokens=tokens, standards=standards, text=text)
+    return age_in(words, pairs_in(tokens, standards), lang, today, bio=bio)
+
+
+def age_in(
+    words: Callable[[Phrasebook], str], pairs: int, lang: str, today: date | None, *, bio: bool = False
+) -> StatedAge | None:
+    """The same, for a caller who has the gate's `pairs` and can give the post as `spoken` in any book's words."""
     for book in phrasebooks(lang):
-        present = {name for owner, name in groups if owner is book} | ({"bio"} if bio else set())
-        rules = {name: rule for name, rule in book.tables["statements"].items() if not present.isdisjoint(rule["gate"])}
-        if rules and (found := list(_statements(book, rules, line(book, tokens, standards, text), today))):
-            return _agreed(found)
+        if sieve := sieve_for(book, pairs, bio):
+            written = line(book, words(book))
+            if found := list(_statements(book, sieve.possible(written), written, today)):
+                return _agreed(found)
     return None
 
 
-def _statements(book: Phrasebook, rules: dict[str, Any], words: str, today: date | None) -> Iterator[StatedAge]:
-    for name, rule in rules.items():
+@lru_cache(maxsize=1 << 10)
+def sieve_for(book: Phrasebook, pairs: int, bio: bool = False) -> Sieve | None:
+    """That of the book's statements which are worth looking for, if any are."""
+    present = groups_of(book, pairs) | ({"bio"} if bio else set())
+    names = tuple(name for name, rule in book.tables["statements"].items() if not present.isdisjoint(rule["gate"]))
+    return _sieve(book, names) if names else None
+
+
+def _statements(book: Phrasebook, names: list[str], words: str, today: date | None) -> Iterator[StatedAge]:
+    for name in names:
+        rule = book.tables["statements"][name]
         for found in book.pattern(f"<{name}>", _OVERLAPPING).finditer(words):
             value = next(group for group in range(2, len(found.groups()) + 1) if found[group])
             ages = _ages(book, rule["kind"], words, found.span(value), today)

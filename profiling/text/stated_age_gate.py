@@ -13,10 +13,10 @@ from functools import cache, lru_cache
 
 from agewatch.profiling.text.lexicons import LANGUAGES
 from agewatch.profiling.text.phrase_lines import atoms, chosen
-from agewatch.profiling.text.phrases import Phrasebook, phrasebook
+from agewatch.profiling.text.phrases import Phrasebook, parsed, phrasebook
 from agewatch.profiling.text.tokens import Token
 
-REACH = 4  # the most tokens from an opening word to its closing word
+REACH = 4  # the most tokens from an opening word to its closing word; `features/bagging.py` holds as many
 CLOSES = 31  # marks then fit a signed 64-bit integer; with more pairs, some share a bit
 AGES = range(6, 96)  # what somebody who writes posts could seriously claim
 
@@ -51,7 +51,7 @@ class Gate:
             for distance in range(reach + 1):
                 self.within[distance] |= bit
             for source, mark in ((opening, bit), (closing, bit << CLOSES)):
-                for word in book.words_of(source):
+                for word in book.words_of(parsed(source)):
                     for each in _NUMBERS.get(word, [word]):
                         self.words[book][each] = self.words[book].get(each, 0) | mark
         self.known = frozenset(word for book, words in self.words.items() for word in (*words, *book.spellings))
@@ -92,16 +92,12 @@ def worth_reading(marked: Sequence[int]) -> int:
     return pairs
 
 
-def pairs_in(
-    tokens: Sequence[Token], standards: Sequence[str], pairs: int | None = None
-) -> set[tuple[Phrasebook, str]]:
-    """The groups of pairs in a post. A phrase is looked for only beside its own, so gating changes no result."""
-    if pairs is None:
-        typed = [token.text for token in tokens]
-        pairs = worth_reading(
-            [
-                _cached_marks(*word) if len(word[0]) <= _LONGEST_WORD else 0
-                for word in zip(typed, standards, strict=True)
-            ]
-        )
-    return {group for group, bits in gate().bits.items() if pairs & bits}
+def pairs_in(tokens: Sequence[Token], standards: Sequence[str]) -> int:
+    """What `worth_reading` gives for a post."""
+    words = zip((token.text for token in tokens), standards, strict=True)
+    return worth_reading([_cached_marks(*word) if len(word[0]) <= _LONGEST_WORD else 0 for word in words])
+
+
+def groups_of(book: Phrasebook, pairs: int) -> set[str]:
+    """The book's groups among these pairs. A phrase is looked for only beside its own, so gating changes no result."""
+    return {name for (owner, name), bits in gate().bits.items() if owner is book and pairs & bits}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from agewatch.profiling.features import bags, chunks, rows
 from agewatch.profiling.features.reader import MAX_AUTHOR_BYTES, Reader
-from agewatch.profiling.features.terms import PAIRS, SHAPES, TYPED, WORDS, term
+from agewatch.profiling.features.terms import PAIRS, RESERVED, SHAPES, TYPED, WORDS, term
 from agewatch.profiling.text.language import detect
 from agewatch.profiling.text.normaliser import Normaliser
 from agewatch.profiling.text.quotes import own_words
@@ -153,7 +153,7 @@ def test_an_age_is_found_anywhere_in_a_long_post_unless_quoted(reader, before):
 
 def test_a_huge_post_has_a_bounded_bag_and_both_its_ends_are_read(reader):
     found = reader.read([" ".join(map(str, range(1000, 160_000))) + ". I am 12 years old"], ["en"])
-    assert len(found.bags[0]) <= 4 * (bags.MAX_TERMS + bags.RESERVED)
+    assert len(found.bags[0]) <= 4 * (bags.MAX_TERMS + RESERVED)
     assert found.remarks[0].stated.max == 12
 
 

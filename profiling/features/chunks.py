@@ -6,6 +6,7 @@ import numpy as np
 
 from agewatch.profiling.compiled import compiled, prefetch, wide
 from agewatch.profiling.features.bags import Entries, Integers
+from agewatch.profiling.features.column import SPACE
 from agewatch.profiling.features.skeletons import FIRST_KIND, Skeletons
 from agewatch.profiling.features.table import Lists, Table
 
@@ -14,7 +15,6 @@ MAX_TOKENS = 1 << 19
 
 _TOKENS_A_CHUNK, _BYTES_A_TOKEN = 3, 16  # on average
 _AHEAD = 12  # chunks
-_SPACE = ord(" ")
 
 
 @compiled
@@ -73,7 +73,7 @@ class Chunks:
         if len(new):
             numbers, stops, _, spellings = self._tokens.number(self._skeletons.cut(new))
             self._cuts.extend(numbers, stops)
-            self._spellings.extend(spellings, np.flatnonzero(spellings == _SPACE) + 1)
+            self._spellings.extend(spellings, np.flatnonzero(spellings == SPACE) + 1)
         tokens = np.empty(len(text) + 2, np.uint32)
         _expand(chunks, ends, self._cuts.offsets, self._cuts.items, tokens)
         return Cut(tokens[: ends[-1]], ends, chunks, edges)
@@ -81,6 +81,6 @@ class Chunks:
     def spelt(self, numbers: Integers) -> tuple[list[str], Integers]:
         """The texts of numbered tokens, and their places in KINDS."""
         held = self._spellings.joined(numbers)
-        letters = np.flatnonzero(held == _SPACE) - 1
+        letters = np.flatnonzero(held == SPACE) - 1
         texts = str(np.delete(held, letters).data, "utf-8", "surrogatepass").split(" ")[:-1]
         return texts, held[letters].astype(np.int64) - FIRST_KIND

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agewatch.profiling.text.cues import cues_in
 from agewatch.profiling.text.memo import Memo
 from agewatch.profiling.text.normaliser import Normaliser
-from agewatch.profiling.text.phrase_lines import piece_of_line, spoken
+from agewatch.profiling.text.phrase_lines import piece, piece_of_line, spaced
 from agewatch.profiling.text.phrases import Phrasebook, phrasebooks
 from agewatch.profiling.text.stated_age import StatedAge, age_in, sieve_for, stated_age
 from agewatch.profiling.text.tokens import Kind, Token, tokenize
@@ -33,15 +33,15 @@ class CloseReader:
     def __init__(self, normaliser: Normaliser) -> None:
         self._normaliser = normaliser
         self._chunks = cache(lambda book, lang: Memo(partial(self._spoken, book, lang)))
-        self._standards = cache(lambda lang: Memo(partial(_standard, normaliser, lang)))
+        self._pieces = cache(lambda book, lang, kind: Memo(partial(self._piece, book, lang, kind)))
 
     def may_state(self, place: Place, lang: str, pairs: int) -> bool:
         """Whether a statement may lie where a pair closes. Most such places hold none, and this reads far less."""
         for book in phrasebooks(lang):
             if sieve := sieve_for(book, pairs):
                 before, own, after = (self._words(text, lang, book) for text in place[:3])
-                piece = piece_of_line(book, " ".join(["\n" * place.starts, before, own, after, "\n" * place.ends]))
-                if sieve.may_span(piece, None if place.starts else _fewest(before), None if place.ends else _fewest(after)):
+                excerpt = piece_of_line(book, " ".join(["\n" * place.starts, before, own, after, "\n" * place.ends]))
+                if sieve.may_span(excerpt, None if place.starts else _fewest(before), None if place.ends else _fewest(after)):
                     return True
         return False
 
@@ -61,17 +61,17 @@ class CloseReader:
         return "\n".join([" ".join(map(said, row.split())) for row in text.split("\n")])
 
     def _spoken(self, book: Phrasebook, lang: str, chunk: str) -> str:
-        tokens, standards = tokenize(chunk), self._standards(lang)
-        return spoken(book, tokens, [standards[text] if kind is Kind.WORD else text for text, _, _, kind in tokens])
+        tokens, pieces = tokenize(chunk), self._pieces
+        return spaced(tokens, [pieces(book, lang, kind)[text] for text, _, _, kind in tokens])
+
+    def _piece(self, book: Phrasebook, lang: str, kind: Kind, text: str) -> str:
+        standard = self._normaliser.word(Token(text, 0, len(text), kind), lang) if kind is Kind.WORD else text
+        return piece(book, text, standard, kind)
 
 
 def _fewest(words: str) -> int:
     """How many words these come to in a line at the least, given that two can be one number."""
     return max(len(_WORD_START.findall(words)) - 1, 0)
-
-
-def _standard(normaliser: Normaliser, lang: str, word: str) -> str:
-    return normaliser.word(Token(word, 0, len(word), Kind.WORD), lang)
 
 
 def _day(time: float | None) -> date | None:

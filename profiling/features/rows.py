@@ -1,19 +1,20 @@
 """Works out what the bagging loops need to know of new tokens, a column at a time."""
 
-from itertools import compress, count, repeat
-from operator import itemgetter
+from operator import ne
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agewatch.profiling.features.bags import Entries, Integers
-from agewatch.profiling.features.terms import TYPED, digests, placed, terms
-from agewatch.profiling.features.traits import BIT, Column, WordTraits, outlines, spelling_traits
+from agewatch.profiling.features.column import SPACE, Column
+from agewatch.profiling.features.table import Bytes, Table
+from agewatch.profiling.features.terms import SHAPES, TYPED, digests, placed, terms
+from agewatch.profiling.features.traits import BIT, WordTraits, shape_traits, shapes, spelling_traits
 from agewatch.profiling.text.dictionary import dictionary
 from agewatch.profiling.text.letters import plain
 from agewatch.profiling.text.normaliser import Normaliser, stopwords
-from agewatch.profiling.text.stated_age_gate import CLOSES, gate, marks
+from agewatch.profiling.text.stated_age_gate import CLOSES, gate, marks, marks_of
 from agewatch.profiling.text.tokens import KINDS, Kind, Token
 
 MAX_WORDS = 4  # of one token's standard form
@@ -26,7 +27,8 @@ _BEGINNING = 5  # letters
 # These name other people or pages, so only their kind is kept.
 _ADDRESSES = {Kind.URL: "<url>", Kind.EMAIL: "<url>", Kind.HANDLE: "<handle>"}
 _IS_ADDRESS, _WORD = np.array([kind in _ADDRESSES for kind in KINDS]), KINDS.index(Kind.WORD)
-_IN_COMMON_USE, _SLANG, _GATED, _CLASSED = 1, 2, 4, 8  # the lists that a word is on
+_IS_PICTURE = np.array([kind in (Kind.EMOTICON, Kind.EMOJI) for kind in KINDS])
+_STANDARD, _IN_COMMON_USE, _BEGINS_AGE_WORD, _SLANG, _GATED, _CLASSED = (1 << bit for bit in range(6))  # word lists
 
 # One token in one language. `typed` is 0 where it is the standard word, and `folded` where it must not tell two posts
 # apart. `more` is where the further words of its standard form start in a pool in which a zero ends them.
@@ -45,12 +47,18 @@ class Analyser:
         self._normaliser, self._lang = normaliser, lang
         self._traits = WordTraits(lang, frozenset(stopwords(lang)))
         ages = gate().ages | gate().ages << CLOSES
-        self._beginnings = {word[:_BEGINNING] for word in gate().known if marks(word, word) & ages}
-        common = (word for word, frequency in dictionary(lang).seen.items() if frequency >= _COMMON)
-        self._notes = dict.fromkeys(common, _IN_COMMON_USE)
-        for note, words in (_SLANG, normaliser.listed(lang)), (_GATED, gate().known), (_CLASSED, self._traits.listed):
-            for word in words:
-                self._notes[word] = self._notes.get(word, 0) | note
+        lists = {
+            _STANDARD: dictionary(lang).every_word(),
+            _IN_COMMON_USE: " ".join(word for word, zipf in dictionary(lang).seen.items() if zipf >= _COMMON),
+            _BEGINS_AGE_WORD: " ".join(word[:_BEGINNING] for word in gate().known if marks(word, word) & ages),
+            _SLANG: " ".join(normaliser.listed(lang)),
+            _GATED: " ".join(gate().known),
+            _CLASSED: " ".join(self._traits.listed),
+        }
+        size = sum(words.count(" ") + 1 for words in lists.values())
+        self._table, self._notes = Table(size), np.zeros(size + 1, np.uint8)  # the last is for a word on no list
+        for note, words in lists.items():
+            self._notes[self._table.number(Column.of([words]).encoded).numbers] |= note
 
     def rows(self, texts: list[str], kinds: Integers, pooled: int) -> tuple[Rows, Entries]:
         """The tokens' rows, and what they add to a pool of further words that holds `pooled` now."""
@@ -58,39 +66,38 @@ class Analyser:
         typed = list(map(plain, texts))
         for at in _places(is_address):
             typed[at] = _ADDRESSES[KINDS[kinds[at]]]
-        lowers = list(map(str.lower, typed))
-        as_typed, in_lower_case = Column(typed), Column(lowers)
-        notes = np.fromiter(map(self._notes.get, lowers, repeat(0)), np.int64, len(lowers))
-        known = np.fromiter(map(dictionary(self._lang).__contains__, lowers), np.bool_, len(lowers))
-        spelling = spelling_traits(in_lower_case, known)
-        standards, changed = lowers.copy(), np.zeros(len(texts), np.bool_)
-        for at in _places(~is_address & (~is_word | self._changeable(lowers, notes, spelling))):
+        as_typed = Column.of(typed)
+        lowers = Column(as_typed.text.lower())
+        notes = self._noted(lowers)
+        spelling = spelling_traits(lowers, notes & _STANDARD > 0)
+        standards, changed = lowers.texts.copy(), np.zeros(len(texts), np.bool_)
+        for at in _places(self._changeable(lowers, notes, spelling, kinds)):
             token = Token(texts[at], 0, len(texts[at]), KINDS[kinds[at]])
-            standards[at] = self._normaliser.word(token, self._lang).strip() or lowers[at]
-            changed[at] = standards[at] != lowers[at]
+            standards[at] = self._normaliser.word(token, self._lang).strip() or standards[at]
+            changed[at] = standards[at] != lowers.texts[at]
         marked = changed | (notes & _GATED > 0)
-        marked[in_lower_case.holding((in_lower_case.codes - ord("a") >= 26) & (in_lower_case.codes != ord(" ")))] = True
-        places = _places(marked)
-        rows["marks"][places] = [marks(typed[at], standards[at]) for at in places]
-        places = _places(changed | (notes & _CLASSED > 0) | self._traits.may_have_ending(in_lower_case))
-        spelling[places] |= np.array([self._traits.bits(lowers[at], standards[at]) for at in places], np.int64)
-        rows["outline"], by_shape = outlines(as_typed, kinds)
-        rows["traits"], rows["letters"] = spelling * is_word | by_shape, as_typed.sizes * is_word
-        folded = digests(lowers)
-        rows["folded"], rows["word"] = (folded | 1) * ~is_address, placed(folded)
-        places = list(compress(count(), map(str.__ne__, typed, standards)))
-        rows["typed"][places] = terms([typed[at] for at in places], TYPED)
-        places = _places(changed)
+        marked[lowers.holding((lowers.codes - ord("a") >= 26) & (lowers.codes != SPACE))] = True
+        places = _places(marked & ~is_address)
+        rows["marks"][places] = marks_of([typed[at] for at in places], [standards[at] for at in places])
+        places = _places(changed | (notes & _CLASSED > 0) | self._traits.may_have_ending(lowers))
+        spelling[places] |= np.array([self._traits.bits(lowers.texts[at], standards[at]) for at in places], np.int64)
+        outlines, folded = shapes(as_typed), digests(lowers)
+        rows["traits"], rows["letters"] = spelling * is_word | shape_traits(outlines, kinds), as_typed.sizes * is_word
+        rows["outline"], rows["folded"] = terms(outlines, SHAPES), (folded | 1) * ~is_address
+        rows["typed"] = terms(as_typed, TYPED) * np.fromiter(map(ne, typed, standards), np.bool_, len(typed))
+        rows["word"], places = placed(folded), _places(changed)
         return rows, _fill_words(rows, places, [standards[at].split()[:MAX_WORDS] for at in places], pooled)
 
-    def _changeable(self, lowers: list[str], notes: Integers, spelling: Integers) -> NDArray[np.bool_]:
-        """The words that are worth the normaliser's time."""
-        worth: NDArray[np.bool_] = spelling & BIT["misspelt"] > 0
+    def _noted(self, words: Column) -> Bytes:
+        return self._notes.take(self._table.number(words.encoded, grow=False).numbers, mode="clip")
+
+    def _changeable(self, lowers: Column, notes: Bytes, spelling: Integers, kinds: Integers) -> NDArray[np.bool_]:
+        """The tokens that are worth the normaliser's time."""
+        worth: NDArray[np.bool_] = (notes & _STANDARD == 0) & (kinds == _WORD)
         if self._lang in _RESPELT_SPARINGLY:
-            beginnings = map(itemgetter(slice(_BEGINNING)), lowers)
-            likely = np.fromiter(map(self._beginnings.__contains__, beginnings), np.bool_, len(lowers))
-            worth &= likely | (notes & _IN_COMMON_USE > 0) | (spelling & BIT["lengthened"] > 0)
-        return worth | (notes & _SLANG > 0)
+            likely = notes & _IN_COMMON_USE | self._noted(lowers.beginnings(_BEGINNING)) & _BEGINS_AGE_WORD
+            worth &= (likely > 0) | (spelling & BIT["lengthened"] > 0)
+        return (worth | _IS_PICTURE[kinds] | (notes & _SLANG > 0)) & ~_IS_ADDRESS[kinds]
 
 
 def _fill_words(rows: Rows, places: list[int], standards: list[list[str]], pooled: int) -> Entries:
@@ -100,8 +107,8 @@ def _fill_words(rows: Rows, places: list[int], standards: list[list[str]], poole
         if rest:
             rows["more"][at] = pooled + len(further)
             further += *rest, ""
-    rows["word"][places] = terms([words[0] for words in standards])
-    return terms(further) * np.array(list(map(bool, further)), np.bool_)
+    rows["word"][places] = terms(Column.of([words[0] for words in standards]))
+    return terms(Column.of(further)) * np.array(list(map(bool, further)), np.bool_)
 
 
 def _places(wanted: NDArray[np.bool_]) -> list[int]:

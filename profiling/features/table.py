@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 
 from agewatch.profiling.compiled import compiled, eight, prefetch, stirred, wide
 from agewatch.profiling.features.bags import Entries, Integers
+from agewatch.profiling.features.column import SPACE
 
 Bytes = NDArray[np.uint8]
 
 END = b"\xff"  # of a group of strings; never part of UTF-8
 
-_END, _SPACE = END[0], ord(" ")
+_END = END[0]
 _BREAKS = np.isin(np.arange(256), list(b" \t\n\r\v\f" + END)).astype(np.uint8)
-_NUMBER_BITS = 21
+_NUMBER_BITS = 24
 _AHEAD = 24  # strings
 
 
@@ -62,11 +63,11 @@ def _hash(text: Bytes, edges: Entries, salts: Integers, keys: Integers) -> None:
 
 @compiled
 def _number(
-    text: Bytes, edges: Entries, keys: Integers, slots: Integers, size: int, numbers: Entries, new: Bytes
+    text: Bytes, edges: Entries, keys: Integers, slots: Integers, size: int, grow: bool, numbers: Entries, new: Bytes
 ) -> tuple[int, int]:
     """Returns the table's new size, or -1 if it is full, and the length of `new`.
 
-    A slot holds a number and the bits of the hash that the slot's place does not tell.
+    A slot holds a number and the high bits of the hash; its place tells the low ones.
     """
     mask, last, written = len(slots) - 1, len(keys) - 1, 0
     for i in range(len(keys)):
@@ -76,6 +77,8 @@ def _number(
         while held >> _NUMBER_BITS != tag or not held:
             if held:
                 slot = (slot + 1) & mask
+            elif not grow:
+                break
             elif 2 * size == len(slots):
                 return -1, 0
             else:
@@ -84,7 +87,7 @@ def _number(
                 for at in range(edges[2 * i], edges[2 * i + 1]):
                     new[np.uint64(written)] = text[at]
                     written += 1
-                new[written] = _SPACE
+                new[written] = SPACE
                 written += 1
             held = slots[np.uint64(slot)]
         numbers[i] = (held & ((1 << _NUMBER_BITS) - 1)) - 1
@@ -92,22 +95,25 @@ def _number(
 
 
 class Table:
-    """Numbers up to `capacity` strings, a power of two up to 2^20. It keeps only their hashes."""
+    """Numbers at least `capacity` strings, which must be under 2^23. It keeps only their hashes."""
 
     def __init__(self, capacity: int) -> None:
         self.size = 0
         # Secret salts keep anyone from writing strings that collide. No result depends on them.
         self._salts = np.array([secrets.randbits(62) | 1 << 62 | 1 for _ in range(3)])
-        self._slots = np.zeros(2 * capacity, np.int64)
+        self._slots = np.zeros(2 << (capacity - 1).bit_length(), np.int64)
 
-    def number(self, text: bytes) -> Numbered:
-        """The strings of a text that ends in white space or END. New ones take the next numbers. Raises CacheFull."""
+    def number(self, text: bytes, *, grow: bool = True) -> Numbered:
+        """The strings of a text that ends in white space or END. Raises CacheFull.
+
+        New ones take the next numbers, or the largest there is if the table is not to `grow`.
+        """
         letters = np.frombuffer(text + bytes(8), np.uint8)
         edges, ends = np.empty(len(text) + 1, np.uint32), np.empty(np.count_nonzero(letters == _END), np.int64)
         strings = _split(letters, len(text), edges, ends)
         keys, numbers, new = np.empty(strings, np.int64), np.empty(strings, np.uint32), np.empty(len(text), np.uint8)
         _hash(letters, edges, self._salts, keys)
-        self.size, written = _number(letters, edges, keys, self._slots, self.size, numbers, new)
+        self.size, written = _number(letters, edges, keys, self._slots, self.size, grow, numbers, new)
         if self.size < 0:
             raise CacheFull
         return Numbered(numbers, ends, edges[: 2 * strings], new[:written])

@@ -1,10 +1,12 @@
 """Where each kind of term lies among the 2^20. A stored model or bag means something only under these hashes."""
 
-from collections.abc import Sequence
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
+
+from agewatch.profiling.compiled import compiled
+from agewatch.profiling.features.column import SPACE, Column
 
 TERMS = 1 << 20
 RESERVED = 256  # the lowest terms, in which a bag holds its counts
@@ -15,20 +17,33 @@ WORDS = range(SHAPES.stop, 1 << 18)
 TYPED = range(WORDS.stop, 3 << 17)
 PAIRS = range(TYPED.stop, TERMS)
 
+_REMAINDERS = np.array([crc32(bytes([byte ^ 255])) ^ 0xFF000000 for byte in range(256)], np.uint32)
 
-def digests(texts: Sequence[str]) -> NDArray[np.uint32]:
-    """32 bits for each text, which holds no space. They are the same in every process."""
-    return np.fromiter(map(crc32, " ".join(texts).encode("utf-8", "surrogatepass").split(b" ")), np.uint32, len(texts))
+
+@compiled
+def _checksums(text: NDArray[np.uint8], found: NDArray[np.uint32]) -> None:
+    texts, checksum = 0, 0xFFFFFFFF
+    for byte in text[1:]:
+        found[texts] = ~checksum
+        texts += byte == SPACE
+        checksum = 0xFFFFFFFF if byte == SPACE else _REMAINDERS[(checksum ^ byte) & 255] ^ checksum >> 8
+
+
+def digests(column: Column) -> NDArray[np.uint32]:
+    """The CRC-32 of each text."""
+    found = np.empty(column.encoded.count(b" ") - 1, np.uint32)
+    _checksums(np.frombuffer(column.encoded, np.uint8), found)
+    return found
 
 
 def placed(hashes: NDArray[np.uint32], among: range = WORDS) -> NDArray[np.uint32]:
     return hashes % len(among) + among.start
 
 
-def terms(texts: Sequence[str], among: range = WORDS) -> NDArray[np.uint32]:
+def terms(column: Column, among: range = WORDS) -> NDArray[np.uint32]:
     """The terms of standard words or, in another range, of shapes or of tokens as typed."""
-    return placed(digests(texts), among)
+    return placed(digests(column), among)
 
 
 def term(text: str, among: range = WORDS) -> int:
-    return int(terms([text], among)[0])
+    return int(terms(Column.of([text]), among)[0])

@@ -1,14 +1,12 @@
 """The style counts of Alemán et al. (2013) that one token decides alone, so that they are worked out once for it."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.features.terms import SHAPES, term
+from agewatch.profiling.features.column import Column
 from agewatch.profiling.text.tokens import KINDS
 
 # Word classes and endings pair the languages, so that a column of the style vector means the same in both.
@@ -80,7 +78,6 @@ _PATTERNS = {
 _BY_LENGTH = np.array([sum(BIT[name] for name in _LENGTHS if size in _LENGTHS[name]) for size in range(_LONG + 1)])
 _LAUGHTER = re.compile(r" (?:a?(?:[hj]++[aei]++){2,}+[hj]?|lo+l+z?|lmf?ao+|rofl)(?= )")
 _SHAPE_LENGTH = 12
-_SPACE = ord(" ")
 
 
 def _shape(letter: str) -> str:
@@ -90,35 +87,16 @@ def _shape(letter: str) -> str:
 _ASCII_SHAPES = np.array([ord(_shape(chr(code))) for code in range(128)], np.uint32)
 
 
-class Column:
-    """Many texts, none with a space, in one string and one array of code points. A space is on both sides of each."""
-
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.text = " ".join(["", *texts, ""])
-        self.codes = np.frombuffer(self.text.encode("utf-32-le", "surrogatepass"), np.uint32)
-        self.spaces = np.flatnonzero(self.codes == _SPACE)
-        self.sizes = self.spaces[1:] - self.spaces[:-1] - 1
-
-    def holding(self, marked: NDArray[np.bool_]) -> NDArray[np.intp]:
-        """The place of the text that holds each marked code point."""
-        return self.spaces.searchsorted(np.flatnonzero(marked)) - 1
-
-    def matching(self, pattern: re.Pattern[str]) -> NDArray[np.intp]:
-        """The places of the texts at which a pattern that starts with a space matches."""
-        return self.spaces.searchsorted([found.start() for found in pattern.finditer(self.text)])
-
-
 @lru_cache(maxsize=1 << 13)
-def _outlined(shape: str, kind: int) -> tuple[int, int]:
+def _shape_traits(shape: str, kind: int) -> int:
     patterns = _PATTERNS.get(KINDS[kind], ())
-    bits = BIT.get(KINDS[kind], BIT["url"]) | sum(bit for bit, pattern in patterns if pattern.search(shape))
-    return term(shape, SHAPES), bits
+    return BIT.get(KINDS[kind], BIT["url"]) | sum(bit for bit, pattern in patterns if pattern.search(shape))
 
 
-def shapes(typed: Column) -> list[str]:
+def shapes(typed: Column) -> Column:
     """Tokens' shapes, with runs cut to three.
 
-    >>> shapes(Column(["Holaaa", "!!!!!"]))
+    >>> shapes(Column.of(["Holaaa", "!!!!!"])).texts
     ['Xxxx', '!!!']
     """
     marks = _ASCII_SHAPES.take(typed.codes, mode="clip")
@@ -127,13 +105,12 @@ def shapes(typed: Column) -> list[str]:
         marks[wide] = np.array([ord(_shape(chr(code))) for code in codes.tolist()])[places]
     repeats, kept = marks[1:] == marks[:-1], np.ones(len(marks), np.bool_)
     kept[3:] = ~(repeats[2:] & repeats[1:-1] & repeats[:-2])
-    return [shape[:_SHAPE_LENGTH] for shape in str(marks[kept].data, "utf-32-le", "surrogatepass").split(" ")[1:-1]]
+    return Column.from_codes(marks[kept]).beginnings(_SHAPE_LENGTH)
 
 
-def outlines(typed: Column, kinds: NDArray[np.int64]) -> NDArray[np.int64]:
-    """A row of the terms of tokens' shapes, and one of the bits of the traits that shape and kind decide."""
-    pairs = chain.from_iterable(map(_outlined, shapes(typed), kinds.tolist()))
-    return np.fromiter(pairs, np.int64, 2 * len(kinds)).reshape(-1, 2).T
+def shape_traits(outlines: Column, kinds: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The bits of the traits that a token's shape and kind decide."""
+    return np.fromiter(map(_shape_traits, outlines.texts, kinds.tolist()), np.int64, len(kinds))
 
 
 def spelling_traits(lowers: Column, known: NDArray[np.bool_]) -> NDArray[np.int64]:
@@ -159,12 +136,15 @@ class WordTraits:
         self._endings: dict[str, list[tuple[str, int]]] = {}  # by their last two letters, the longest first
         for ending, bit in sorted(endings, key=lambda pair: -len(pair[0])):
             self._endings.setdefault(ending[-2:], []).append((ending, bit))
-        self._last_two = [ord(first) << 21 | ord(second) for first, second in self._endings]
+        self._last_two = np.zeros((256, 256), np.bool_)
+        for first, second in self._endings:
+            self._last_two[ord(first) & 255, ord(second) & 255] = True
 
     def may_have_ending(self, lowers: Column) -> NDArray[np.bool_]:
         """An unchanged word has no `bits` unless this is true of it, or it is `listed`."""
         last = lowers.spaces[1:] - 1
-        return np.isin(lowers.codes[last - 1].astype(np.int64) << 21 | lowers.codes[last], self._last_two)
+        found: NDArray[np.bool_] = self._last_two[lowers.codes[last - 1] & 255, lowers.codes[last] & 255]
+        return found
 
     def bits(self, lower: str, standard: str) -> int:
         bits = self.listed.get(standard, 0)

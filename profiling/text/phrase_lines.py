@@ -73,7 +73,9 @@ def atoms(book: Phrasebook, text: str) -> list[str]:
     return found
 
 
-def _piece(book: Phrasebook, typed: str, standard: str, kind: Kind) -> str:
+def piece(book: Phrasebook, typed: str, standard: str, kind: Kind) -> str:
+    """One token in the book's words."""
+    typed, standard = typed[:_LONGEST_TOKEN], standard[:_LONGEST_TOKEN]
     if kind in (Kind.WORD, Kind.NUMBER):
         return chosen(book, typed, standard)
     if kind == Kind.PUNCTUATION:
@@ -83,13 +85,16 @@ def _piece(book: Phrasebook, typed: str, standard: str, kind: Kind) -> str:
 
 def spoken(book: Phrasebook, tokens: Sequence[Token], standards: Sequence[str], text: str = "") -> str:
     """The tokens in the book's words, spaced as typed. `text`, their source, is needed only to tell where lines end."""
-    pieces, end = [], 0
-    for token, standard in zip(tokens, standards, strict=True):
-        if token.start > end:
-            pieces.append("\n" if "\n" in text[end : token.start] else " ")
-        pieces.append(_piece(book, token.text[:_LONGEST_TOKEN], standard[:_LONGEST_TOKEN], token.kind))
-        end = token.end
-    return "".join(pieces)
+    pieces = [piece(book, token.text, each, token.kind) for token, each in zip(tokens, standards, strict=True)]
+    return spaced(tokens, pieces, text)
+
+
+def spaced(tokens: Sequence[Token], pieces: Sequence[str], text: str = "") -> str:
+    words, done = "", 0
+    for (_, start, end, _), each in zip(tokens, pieces, strict=True):
+        words += each if start == done else ("\n" if "\n" in text[done:start] else " ") + each
+        done = end
+    return words
 
 
 @cache

@@ -6,13 +6,12 @@ in the bits above, so that the test can run on arrays.
 """
 
 import re
-import string
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from agewatch.profiling.text.lexicons import LANGUAGES
-from agewatch.profiling.text.phrase_lines import atoms, chosen
+from agewatch.profiling.text.phrase_lines import atoms, chosen, folded
 from agewatch.profiling.text.phrases import Phrasebook, parsed, phrasebook
 from agewatch.profiling.text.tokens import Token
 
@@ -23,7 +22,9 @@ AGES = range(6, 96)  # what somebody who writes posts could seriously claim
 _LONGEST_WORD = 20
 # Handles, hashtags, times, decades, dates and links.
 _NO_WORD = re.compile(r"[@#]\w|\d+(?:[ap]m|'?s)$|\d{5}|\d+[a-z]+\d|[\w.:]{4,}/")
-_SIGNS = string.punctuation.replace("/", "")
+_IN_PLAIN_LETTERS = re.compile(r"[!-~º¿¡]{1,20}").fullmatch
+_PIECES = re.compile(r"[a-z]+|\d+(?:[.,:]\d+)*|[/'&]").findall
+_SMALL_NUMBER = re.compile(r"\d(?:º|[a-z])").search
 _NUMBERS = {
     "#": [*map(str, AGES), *(f"{tens}0+" for tens in range(2, 10))],
     "#º": [f"{number}º" for number in range(1, AGES.stop)],
@@ -65,10 +66,6 @@ def marks(typed: str, standard: str) -> int:
     tables, lower = gate(), typed.lower()
     if len(lower) > _LONGEST_WORD or _NO_WORD.match(lower):
         return 0
-    if lower == standard and lower.isascii():  # nearly every new token, so it is worth a short cut
-        bare = lower.replace("'", "")
-        if (bare.isalpha() or not bare.strip(_SIGNS)) and bare not in tables.known:
-            return 0
     found = 0
     for book, words in tables.words.items():
         word = chosen(book, typed, standard)
@@ -77,6 +74,19 @@ def marks(typed: str, standard: str) -> int:
             for each in (word, *parts):
                 found |= words.get(each, 0)
     return found
+
+
+def marks_of(typed: Sequence[str], standards: Sequence[str]) -> list[int]:
+    """`marks` for many tokens. Nearly all unchanged ones can be seen to have none once they are folded together."""
+    known, words = gate().known, folded("\n".join(typed)).split("\n")[: len(typed)]
+    return [
+        marks(text, standard)
+        if standard != (lower := text.lower())
+        or lower in known
+        or (_IN_PLAIN_LETTERS(word) and (not known.isdisjoint(_PIECES(word)) or _SMALL_NUMBER(word)))
+        else 0
+        for text, standard, word in zip(typed, standards, words, strict=True)
+    ]
 
 
 _cached_marks = lru_cache(maxsize=1 << 15)(marks)

@@ -94,7 +94,7 @@ def test_full_caches_start_again_with_the_same_results(reader, monkeypatch):
 def test_an_interruption_leaves_no_half_filled_cache(reader, monkeypatch):
     stopped = Reader()
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(rows, "outlines", lambda *_: 1 / 0)
+        patch.setattr(rows, "shapes", lambda *_: 1 / 0)
         bag_of(stopped, "good morning")
     assert bag_of(stopped, "good morning") == bag_of(reader, "good morning")
 

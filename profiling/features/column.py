@@ -1,0 +1,59 @@
+"""Many short texts in one array, so that NumPy can look at all of them at once."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+SPACE = ord(" ")
+
+
+class Column:
+    """`text` has a space on both sides of each of the texts, which hold none."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Self:
+        return cls(" ".join(["", *texts, ""]))
+
+    @classmethod
+    def from_codes(cls, codes: NDArray[np.uint32]) -> Self:
+        return cls(str(codes.data, "utf-32-le", "surrogatepass"))
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return self.text.split(" ")[1:-1]
+
+    @cached_property
+    def encoded(self) -> bytes:
+        return self.text.encode("utf-8", "surrogatepass")
+
+    @cached_property
+    def codes(self) -> NDArray[np.uint32]:
+        return np.frombuffer(self.text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+    @cached_property
+    def spaces(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.codes == SPACE)
+
+    @cached_property
+    def sizes(self) -> NDArray[np.intp]:
+        return self.spaces[1:] - self.spaces[:-1] - 1
+
+    def beginnings(self, size: int) -> "Column":
+        """Each text's first so many characters."""
+        depths = np.arange(len(self.codes) - 1) - self.spaces[:-1].repeat(self.sizes + 1)
+        return Column.from_codes(self.codes[np.append(depths <= size, True)])
+
+    def holding(self, marked: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """The place of the text that holds each marked code point."""
+        return self.spaces.searchsorted(np.flatnonzero(marked)) - 1
+
+    def matching(self, pattern: re.Pattern[str]) -> NDArray[np.intp]:
+        """The places of the texts at which a pattern that starts with a space matches."""
+        return self.spaces.searchsorted([found.start() for found in pattern.finditer(self.text)])

@@ -55,7 +55,9 @@ def bands(scores: Floats) -> list[dict[str, float]]:
     """The chances of the three bands, from each row's log odds of being under each minimum age."""
     child, minor = (1 / (1 + np.exp(-scores[:, _BAND_EDGES].clip(-100, 100)))).T
     child = np.minimum(child, minor)
-    return [dict(zip(BANDS, row, strict=True)) for row in np.array([child, minor - child, 1 - minor]).T.tolist()]
+    first, second, third = BANDS
+    rows = zip(child.tolist(), (minor - child).tolist(), (1 - minor).tolist(), strict=True)
+    return [{first: a, second: b, third: c} for a, b, c in rows]
 
 
 def _assessed(

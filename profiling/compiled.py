@@ -75,3 +75,27 @@ def _stirred(_: Any, first: Any, second: Any) -> Any:
 
 # In a compiled loop, both halves of a 128-bit product laid over each other, so that every bit depends on every other.
 stirred = cast(Callable[[int, int], int], intrinsic(_stirred))
+
+
+def _add_scaled(_: Any, target: Any, row: Any, source: Any, other: Any, scale: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        vector = ir.VectorType(ir.FloatType(), len(lanes))
+
+        def address(array: Any, index: Any, at: int) -> Any:
+            first = builder.mul(context.cast(builder, values[at + 1], index, numba.intp), ir.IntType(64)(len(lanes)))
+            data = context.make_array(array)(context, builder, values[at]).data
+            return builder.bitcast(builder.gep(data, [first]), vector.as_pointer())
+
+        into, one = address(target, row, 0), builder.insert_element(vector(None), values[4], ir.IntType(32)(0))
+        every = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), len(lanes))(None))
+        scaled = builder.fmul(builder.load(address(source, other, 2), align=4), every)
+        builder.store(builder.fadd(builder.load(into, align=4), scaled), into, align=4)
+
+    if not all(array.layout == "C" and array.dtype == numba.float32 for array in (target, source)):
+        raise TypeError("the arrays must be contiguous float32")
+    return numba.void(target, row, source, other, numba.float32, lanes), emit
+
+
+# In a compiled loop, `add_scaled(target, row, source, other, scale, lanes)` is `target[row] += source[other] * scale`
+# in vector instructions, which Numba does not find by itself. `lanes` is a tuple as long as the rows.
+add_scaled = cast(Callable[[Any, Any, Any, Any, Any, Any], None], intrinsic(_add_scaled))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from river import base
 
-from agewatch.profiling.compiled import compiled, prefetch
+from agewatch.profiling.compiled import add_scaled, compiled, prefetch
 
 _AHEAD = np.uint64(32)  # cells: far enough for a weight to arrive from memory in time
 
@@ -134,36 +134,28 @@ def _aligned(height: int, heads: int) -> NDArray[np.float32]:
     return spare[start : start + height * heads].reshape(height, heads)
 
 
-# `lanes` is a tuple with an item for each head. Its length is known when compiling, so the loops over heads become
-# SIMD, provided that they work on a local array: that is why they are written out and not shared.
+# `lanes` is a tuple with an item for each head, because a tuple's length is known when compiling.
 
 
 @compiled
 def _margins(starts: Any, columns: Any, values: Any, weights: Any, found: Any, lanes: Any) -> None:
-    margin, last = np.empty(len(lanes), np.float32), np.uint64(starts[len(found)] - 1)
+    margin, last = np.empty((1, len(lanes)), np.float32), np.uint64(starts[len(found)] - 1)
     for row in range(len(found)):
         for head in range(len(lanes)):
-            margin[head] = weights[len(weights) - 1, head]
+            margin[0, head] = weights[len(weights) - 1, head]
         for cell in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             prefetch(weights, columns[min(cell + _AHEAD, last)] * len(lanes))
-            column, value = np.uint32(columns[cell]), values[cell]
-            for head in range(len(lanes)):
-                margin[head] += weights[column, head] * value
+            add_scaled(margin, 0, weights, columns[cell], values[cell], lanes)
         for head in range(len(lanes)):
-            found[row, head] = margin[head]
+            found[row, head] = margin[0, head]
 
 
 @compiled
 def _spread(starts: Any, columns: Any, values: Any, moves: Any, ratio: Any, weights: Any, lanes: Any) -> None:
-    move = np.empty(len(lanes), np.float32)
     for row in range(len(moves)):
-        for head in range(len(lanes)):
-            move[head] = moves[row, head]
-            weights[len(weights) - 1, head] += move[head] * ratio
+        add_scaled(weights, len(weights) - 1, moves, row, ratio, lanes)
         for cell in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            column, value = np.uint32(columns[cell]), values[cell]
-            for head in range(len(lanes)):
-                weights[column, head] += move[head] * value
+            add_scaled(weights, columns[cell], moves, row, values[cell], lanes)
 
 
 @compiled

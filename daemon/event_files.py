@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from agewatch.daemon import verdicts
-from agewatch.daemon.events import MAX_BYTES
+from agewatch.daemon.parsing import MAX_BYTES
 from agewatch.profiling.corpora.lines import lines, name, suffix
 from agewatch.profiling.corpora.tables import HEADER_WITHIN
 from agewatch.profiling.errors import AgewatchError

@@ -1,254 +1,97 @@
-"""The events that operators send, and the parser that accepts or rejects each record."""
+"""The events that operators send. A field's description says what it must be, in the schema and in rejections."""
 
-import functools
-from collections.abc import Mapping
-from datetime import UTC, date, datetime
-from typing import Annotated, Any, Literal, NotRequired
+from datetime import date
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
-from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
-from typing_extensions import TypedDict
+from msgspec import Meta, Struct
 
-MAX_BYTES = 1 << 20
-MAX_NESTING = 64
 MAX_AGE = 120
-EARLIEST = datetime(2000, 1, 1, tzinfo=UTC).timestamp()
-MAX_AHEAD = 86_400.0
-MILLISECONDS_FROM = 1e11  # the year 5138 as seconds, 1973 as milliseconds
-REASONS = ("empty", "too_large", "too_deep", "bad_json", "unknown_type", "bad_field", "bad_age", "bad_time")
 
-Event = dict[str, Any]
-
-
-class Rejected(Exception):
-    """A record that is not a valid event. Neither `reason` nor `detail` repeats anything that it held."""
-
-    def __init__(self, reason: str, detail: str) -> None:
-        super().__init__(f"{reason}: {detail}")
-        self.reason = reason
-        self.detail = detail
-
-
-def _folded(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
+_Integer = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]  # a larger one is read as text
+_ID = Meta(description="an integer or text of 1 to 256 characters")
+Id = Annotated[Annotated[str, Meta(min_length=1, max_length=256)] | _Integer, _ID]
+OptionalId = Annotated[Annotated[str, Meta(max_length=256)] | _Integer | None, _ID]
+Short = Annotated[Annotated[str, Meta(max_length=64)] | None, Meta(description="text of up to 64 characters")]
+Age = Annotated[Annotated[float, Meta(ge=0, le=MAX_AGE)] | None, Meta(description=f"a number from 0 to {MAX_AGE}")]
+Time = Annotated[
+    Any,
+    Meta(
+        description="RFC 3339, or epoch seconds or milliseconds",
+        extra_json_schema={"type": ["string", "number", "null"]},
+    ),
+]
 
 
-def _not_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("true and false are not numbers")
-    return value
+class Envelope(Struct, tag_field="type", kw_only=True, gc=False):
+    """Once parsed, `time` is in epoch seconds."""
 
-
-def _calendar_day(value: object) -> date:
-    try:
-        return datetime.fromisoformat(value).date()  # type: ignore[arg-type]
-    except (TypeError, ValueError):
-        raise ValueError("write it as YYYY-MM-DD") from None
-
-
-Name = Annotated[str, Field(strict=True, min_length=1, max_length=256)]
-Id = Name | Annotated[int, Field(strict=True, gt=-(10**40), lt=10**40)]
-OptionalId = Id | Literal[""] | None
-Short = Annotated[str, Field(max_length=64)]
-Age = Annotated[float, Field(ge=0, le=MAX_AGE, allow_inf_nan=False), BeforeValidator(_not_boolean)]
-Risk = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_not_boolean)]
-
-
-@with_config(ConfigDict(cache_strings=False))
-class Envelope(TypedDict):
     user_id: Id
-    time: NotRequired[Annotated[str | float | None, Field(description="RFC 3339, or epoch seconds or milliseconds")]]
-    id: NotRequired[OptionalId]
+    time: Time = None
+    id: OptionalId = None
+
+    @classmethod
+    def kind(cls) -> str:
+        return str(cls.__struct_config__.tag)
 
 
-class PostEvent(Envelope):
+class PostEvent(Envelope, tag="post"):
     """Something that the user wrote."""
 
-    type: NotRequired[Literal["post"]]
-    text: str
-    lang: NotRequired[Short | None]
-    to: NotRequired[OptionalId]
-    origin: NotRequired[Annotated[Literal["own", "repost"] | None, BeforeValidator(_folded)]]
+    text: Annotated[str, Meta(description="text")]
+    lang: Short = None
+    to: OptionalId = None
+    origin: Annotated[Literal["own", "repost"] | None, Meta(description="own or repost")] = None
 
 
-class ProfileEvent(Envelope):
+class ProfileEvent(Envelope, tag="profile"):
     """What the user declares. A field that is left out keeps its value."""
 
-    type: Literal["profile"]
-    birth_date: NotRequired[Annotated[date, BeforeValidator(_calendar_day)] | None]
-    declared_age: NotRequired[Age | None]
-    country: NotRequired[Short | None]
-    parental_consent: NotRequired[bool | None]
-    bio: NotRequired[str | None]
+    birth_date: Annotated[date | None, Meta(description="a date written as YYYY-MM-DD")] = None
+    declared_age: Age = None
+    country: Short = None
+    parental_consent: Annotated[bool | None, Meta(description="true or false")] = None
+    bio: Annotated[str | None, Meta(description="text")] = None
 
 
-class LabelEvent(Envelope):
+class LabelEvent(Envelope, tag="label"):
     """The user's age as of `time`, as established by a check or a review."""
 
-    type: Literal["label"]
-    age: NotRequired[Age | None]
-    min_age: NotRequired[Age | None]
-    max_age: NotRequired[Age | None]
-    source: NotRequired[Annotated[Literal["verified", "moderator", "appeal"] | None, BeforeValidator(_folded)]]
-    texts: NotRequired[list[str] | None]
-    lang: NotRequired[Short | None]
+    age: Age = None
+    min_age: Age = None
+    max_age: Age = None
+    source: Annotated[
+        Literal["verified", "moderator", "appeal"] | None, Meta(description="verified, moderator or appeal")
+    ] = None
+    texts: Annotated[list[str] | None, Meta(description="a list of texts")] = None
+    lang: Short = None
 
 
-class RetractEvent(Envelope):
+class RetractEvent(Envelope, tag="retract"):
     """Takes back one of the user's labels."""
 
-    type: Literal["retract"]
     label_id: Id
 
 
-class SignalEvent(Envelope):
+class SignalEvent(Envelope, tag="signal"):
     """Another system's estimate of the user's age, or of the risk in their conduct."""
 
-    type: Literal["signal"]
-    source: Annotated[Short, Field(min_length=1)]
-    age: NotRequired[Age | None]
-    risk: NotRequired[Risk | None]
+    source: Annotated[str, Meta(min_length=1, max_length=64, description="text of 1 to 64 characters")]
+    age: Age = None
+    risk: Annotated[Annotated[float, Meta(ge=0, le=1)] | None, Meta(description="a number from 0 to 1")] = None
 
 
-class EraseEvent(Envelope):
+class EraseEvent(Envelope, tag="erase"):
     """Removes the user."""
 
-    type: Literal["erase"]
 
-
-SHAPES: dict[str, Any] = {
-    "post": PostEvent,
-    "profile": ProfileEvent,
-    "label": LabelEvent,
-    "retract": RetractEvent,
-    "signal": SignalEvent,
-    "erase": EraseEvent,
-}
+Event = PostEvent | ProfileEvent | LabelEvent | RetractEvent | SignalEvent | EraseEvent
+SHAPES: dict[str, type[Event]] = {shape.kind(): shape for shape in get_args(Event)}
 TYPES = tuple(SHAPES)
-AGE_FIELDS = frozenset({"age", "min_age", "max_age", "declared_age", "birth_date"})
-ID_FIELDS = frozenset({"user_id", "id", "to", "label_id"})
 
 
 def schema() -> dict[str, Any]:
     """The JSON Schema of an event of any type."""
-    return TypeAdapter(functools.reduce(lambda a, b: a | b, SHAPES.values())).json_schema()
-
-
-class Parser:
-    """Turns records into events. `fields` maps an event field to its dotted path in the operator's records."""
-
-    def __init__(self, fields: Mapping[Any, str]) -> None:
-        self._paths = dict(fields)
-        self._decode = msgspec.json.Decoder().decode
-        self._validators = {name: TypeAdapter(shape).validator.validate_python for name, shape in SHAPES.items()}
-
-    def parse(self, raw: bytes | None, default_time: float, now: float) -> Event:
-        """The event, with `type` and `time` filled in and `user_id` as text. Raises `Rejected`."""
-        record = self._load(raw)
-        if self._paths:
-            record = self._mapped(record)
-        kind = record.get("type")
-        if kind != "post":
-            kind = record["type"] = "post" if kind is None else _folded(kind)
-            if kind not in TYPES:
-                raise Rejected("unknown_type", f"type is not one of {', '.join(TYPES)}")
-        time = _seconds(record.pop("time", None), default_time)
-        if not EARLIEST <= time <= now + MAX_AHEAD:
-            raise Rejected("bad_time", "time is before 2000 or more than a day ahead")
-        try:
-            event: Event = self._validators[kind](record)
-        except ValidationError as error:
-            raise _rejection(error) from None
-        event["time"] = time
-        event["user_id"] = str(event["user_id"])
-        if kind != "post":
-            _check_ages(event)
-        return event
-
-    def _load(self, raw: bytes | None) -> dict[str, Any]:
-        if not raw:
-            raise Rejected("empty", "the record is empty")
-        if len(raw) > MAX_BYTES:
-            raise Rejected("too_large", "the record is over 1 MiB")
-        try:
-            record = self._decode(raw)
-            flat = raw.rfind(b"{") <= 0 and raw.find(b"[") < 0
-            too_deep = not flat and raw.count(b"{") + raw.count(b"[") > MAX_NESTING and _too_deep(record)
-        except RecursionError:
-            too_deep = True
-        except UnicodeDecodeError:
-            raise Rejected("bad_json", "the record is not UTF-8") from None
-        except ValueError as error:  # msgspec names the fault and its offset, never the content
-            raise Rejected("bad_json", str(error)) from None
-        if too_deep:
-            raise Rejected("too_deep", f"the record nests deeper than {MAX_NESTING}")
-        if type(record) is not dict:
-            raise Rejected("bad_json", "the record is not a JSON object")
-        return record
-
-    def _mapped(self, record: dict[str, Any]) -> dict[str, Any]:
-        """A field whose path is absent keeps its standard name, so plain events can share a topic with mapped ones."""
-        found = {field: value for field, path in self._paths.items() if (value := _at(record, path)) is not None}
-        return record | found
-
-
-def _at(value: Any, path: str) -> Any:
-    if path in value:
-        return value[path]
-    for step in path.split("."):
-        if isinstance(value, dict):
-            value = value.get(step)
-        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
-            value = value[int(step)]
-        else:
-            return None
-    return value
-
-
-def _too_deep(record: object) -> bool:
-    level = [record]
-    for _ in range(MAX_NESTING):
-        level = [
-            child
-            for value in level
-            if isinstance(value, dict | list)
-            for child in (value.values() if isinstance(value, dict) else value)
-        ]
-    return any(isinstance(value, dict | list) for value in level)
-
-
-def _seconds(value: Any, default: float) -> float:
-    if value is None:
-        return default
-    try:
-        if type(value) is str and "-" in value:
-            moment = datetime.fromisoformat(value.upper())
-            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
-        raise Rejected("bad_time", "time is neither RFC 3339 nor epoch seconds or milliseconds") from None
-    return number / 1000 if number >= MILLISECONDS_FROM else number
-
-
-def _rejection(error: ValidationError) -> Rejected:
-    first = error.errors(include_url=False, include_input=False, include_context=False)[0]
-    field = str(first["loc"][0])
-    problem = first["msg"].removeprefix("Value error, ")
-    if field in ID_FIELDS and first["type"] != "missing":
-        problem = "it must be an integer or text of 1 to 256 characters"
-    return Rejected("bad_age" if field in AGE_FIELDS else "bad_field", f"{field}: {problem[0].lower()}{problem[1:]}")
-
-
-def _check_ages(event: Event) -> None:
-    given = {field for field, value in event.items() if value is not None}
-    if "birth_date" in given:
-        days = (datetime.fromtimestamp(event["time"], UTC).date() - event["birth_date"]).days
-        if not 0 <= days < (MAX_AGE + 1) * 365.25:
-            raise Rejected("bad_age", f"birth_date is in the future or over {MAX_AGE} years ago")
-    if event["type"] == "signal" and not given & {"age", "risk"}:
-        raise Rejected("bad_field", "a signal needs age or risk")
-    if event["type"] == "label" and not given & AGE_FIELDS:
-        raise Rejected("bad_field", "a label needs age, or min_age and max_age")
-    bounds = [event[field] for field in ("min_age", "age", "max_age") if field in given]
-    if bounds != sorted(bounds):
-        raise Rejected("bad_age", "min_age, age and max_age contradict each other")
+    shapes = msgspec.json.schema(Event)
+    shapes["$defs"][PostEvent.__name__]["required"].remove("type")
+    return {key: shapes[key] for key in ("$defs", "anyOf")}

@@ -16,15 +16,15 @@ from agewatch.daemon.alerts import Alert
 from agewatch.daemon.engine import Engine
 from agewatch.daemon.engine.ages import DAY, HOUR
 from agewatch.daemon.engine.messages import UserEvent
-from agewatch.daemon.events import Parser, Rejected
+from agewatch.daemon.parsing import Parser, Rejected
 from agewatch.daemon.settings.engine import EngineSettings
 from agewatch.daemon.sources import Item, Source, in_time_order
 from agewatch.daemon.store import DESK, REPLAY, SHELF, StateFolder
 from agewatch.daemon.tally import Tally
 
 CLOCK, OUTBOX = b"t", b"o"
-BATCH = 20_000  # events that are read together
-BATCH_CHARACTERS = 8 << 20
+BATCH = 10_000  # events that are read together
+BATCH_BYTES = 8 << 20
 TICK_EVENTS = 20_000  # the most between two ticks, however little time they span
 LOOKAHEAD = 2  # the clock follows an event only as far as this many after it agree, so one stray time moves nothing
 COMMIT_SECONDS = 1.0
@@ -37,7 +37,8 @@ class Replay:
     """Feeds the engine, ticking it at each hour of event time. The results do not depend on how the input is batched.
 
     With a state folder, an alert is emitted once it is committed. A kill between emitting alerts and noting that
-    emits them again, with the same ids. `observe` is given the tally of each commit.
+    emits them again, with the same ids. `observe` is given the tally of each commit, and `progress` the size of each
+    batch.
     """
 
     def __init__(
@@ -46,8 +47,10 @@ class Replay:
         emit: Callable[[Sequence[Alert]], None],
         reject: Callable[[str, int, Rejected], None],
         observe: Callable[[Tally], None] = lambda tally: None,
+        progress: Callable[[int], object] = lambda events: None,
     ) -> None:
         self._settings, self._emit, self._reject, self._observe = settings, emit, reject, observe
+        self._progress = progress
         with ExitStack() as opening:
             self._folder = StateFolder(settings.state, shards=1, origin=REPLAY)
             opening.callback(self._folder.close)
@@ -65,7 +68,7 @@ class Replay:
     def run(self, sources: Sequence[Source]) -> None:
         """Replays the sources to their end, flushes the cases that the budget allows, and closes the state."""
         thresholds = gc.get_threshold()
-        gc.set_threshold(25 * BATCH)  # a batch makes many objects and no cycles
+        gc.set_threshold(50 * BATCH)  # a batch makes many objects and no cycles
         try:
             self._sources = sources
             self._flush_outbox()
@@ -73,6 +76,7 @@ class Replay:
             items = in_time_order([source.items(parser, self._store, self._reject) for source in sources])
             for batch, times in _batches(items):
                 self._apply(batch, times)
+                self._progress(len(batch))
             if self.clock:
                 self._accept()
                 self.engine.tick(self.clock, busy=False, final=True)
@@ -157,11 +161,11 @@ def _batches(items: Iterator[Item]) -> Iterator[tuple[list[Item], Times]]:
     """Batches of events, each event with the time that it and the next few have all reached."""
     held: list[Item] = []
     while True:
-        carried, characters = len(held), 0
+        carried, size = len(held), 0
         for item in islice(items, BATCH):
             held.append(item)
-            characters += len(item[1].get("text", ""))
-            if characters > BATCH_CHARACTERS:
+            size += item[4]
+            if size > BATCH_BYTES:
                 break
         ended = len(held) == carried
         times = np.array([item[0] for item in held] + [math.inf] * (LOOKAHEAD * ended))

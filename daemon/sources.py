@@ -9,7 +9,8 @@ from itertools import chain, islice
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from agewatch.daemon.events import Event, Parser, Rejected
+from agewatch.daemon.events import Event
+from agewatch.daemon.parsing import Parser, Rejected
 from agewatch.daemon.store import Store
 
 BOOKMARKS = b"z"
@@ -17,7 +18,7 @@ MARK_EVERY = 10_000  # records; resuming holds about this many in memory
 
 Records = Iterable[tuple[int, bytes]]  # line numbers and lines
 Mark = tuple[int, int]  # how many records were read, and their checksum
-Item = tuple[float, Event, "Source", Mark]
+Item = tuple[float, Event, "Source", Mark, int]  # the last is the size of its record
 
 
 class Source:
@@ -43,10 +44,10 @@ class Source:
             except Rejected as rejected:
                 reject(self.name, line, rejected)
                 continue
-            latest = event["time"]
+            latest = event.time
             if latest is now:
                 self._timed = False
-            yield latest, event, self, (count, checksum)
+            yield latest, event, self, (count, checksum), len(raw)
 
     def _unread(self, store: Store) -> Iterator[tuple[int, bytes]]:
         """Skips each stretch of records whose checksum the store has seen."""

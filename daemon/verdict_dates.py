@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
-from agewatch.daemon.events import MILLISECONDS_FROM
+from agewatch.daemon.parsing import MILLISECONDS_FROM
 from agewatch.profiling.corpora.tables import quoted
 
 MONTH_NAMES = (

@@ -28,9 +28,9 @@ def feed(files: tuple[str, ...], topic: str | None, **options: Any) -> None:
     from tqdm import tqdm
 
     from agewatch.daemon import event_files, logs
-    from agewatch.daemon.events import Parser, Rejected
     from agewatch.daemon.kafka.publisher import publishing
     from agewatch.daemon.kafka.topics import Topics
+    from agewatch.daemon.parsing import Parser, Rejected
     from agewatch.daemon.settings import load
 
     settings = load(**options)
@@ -46,7 +46,7 @@ def feed(files: tuple[str, ...], topic: str | None, **options: Any) -> None:
             for number, line in tqdm(chain(head, source), unit=" events", unit_scale=True, leave=False, disable=None):
                 now = time.time()
                 try:
-                    publisher.send(parse(line, now, now)["user_id"], line)
+                    publisher.send(str(parse(line, now, now).user_id), line)
                 except Rejected as why:
                     skipped += 1
                     if skipped <= MOST_LINES_NAMED:
@@ -105,9 +105,9 @@ def erase(user: str, **options: Any) -> None:
 
 def _publish(event: dict[str, Any], options: dict[str, Any]) -> None:
     from agewatch.daemon import logs
-    from agewatch.daemon.events import Parser, Rejected
     from agewatch.daemon.kafka.publisher import publishing
     from agewatch.daemon.kafka.topics import Topics
+    from agewatch.daemon.parsing import Parser, Rejected
     from agewatch.daemon.settings import load
 
     settings = load(**options)

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,10 +11,8 @@ from agewatch.daemon.cli.options import engine_options
 
 if TYPE_CHECKING:
     from agewatch.daemon.alerts import Alert
-    from agewatch.daemon.events import Rejected
+    from agewatch.daemon.parsing import Rejected
     from agewatch.daemon.tally import Tally
-
-PROGRESS_STEP = 4096
 
 
 @click.command()
@@ -52,15 +50,9 @@ def replay(files: tuple[str, ...], **options: Any) -> None:
     def observe(tally: "Tally") -> None:
         totals["events"] += int(tally.total("events"))
 
-    def counted(path: str) -> Iterator[tuple[int, bytes]]:
-        for count, record in enumerate(records(path), 1):
-            if count % PROGRESS_STEP == 0:
-                bar.update(PROGRESS_STEP)
-            yield record
-
-    sources = [Source(name(path), counted(path)) for path in files]
+    sources = [Source(name(path), records(path)) for path in files]
     with tqdm(desc="Replaying", unit=" events", unit_scale=True, disable=None, leave=False) as bar:
-        Replay(loaded, emit, reject, observe).run(sources)
+        Replay(loaded, emit, reject, observe, bar.update).run(sources)
     if skipped := sum(source.skipped for source in sources):
         click.echo(f"Skipped {skipped:,} lines that this state already holds.", err=True)
     click.echo(f"{totals['events']:,} events, {totals['rejected']:,} rejected, {totals['alerts']:,} alerts.", err=True)

@@ -15,7 +15,7 @@ from agewatch.daemon.demo import network
 from agewatch.daemon.demo.network import Person, Role
 from agewatch.daemon.demo.voices import Voice
 from agewatch.daemon.engine.ages import DAY
-from agewatch.daemon.events import Rejected
+from agewatch.daemon.parsing import Rejected
 from agewatch.daemon.replay import Replay
 from agewatch.daemon.settings.engine import EngineSettings
 from agewatch.daemon.sources import Source

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from agewatch.daemon.doctor import Check, Verdict
-from agewatch.daemon.events import Parser, Rejected
+from agewatch.daemon.parsing import Parser, Rejected
 
 TOLERATED_SHARE = 0.01  # of rejects: every real stream has a few
 SHOWN_PATHS = 20
@@ -33,7 +33,7 @@ def check_records(
             rejects[re.sub(r" \(byte \d+\)", "", rejected.detail)] += 1
     paths = Counter(path for value, _ in sample for path in _paths(value))
     seen = ", ".join(path for path, count in paths.most_common(SHOWN_PATHS) if count >= COMMON_SHARE * len(sample))
-    kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(event["type"] for event in events).most_common())
+    kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(event.kind() for event in events).most_common())
     if events:
         yield Check("ok", source, f"{len(events)} of {len(sample)} records are valid events: {kinds}")
     for detail, count in rejects.most_common(5):
@@ -44,12 +44,12 @@ def check_records(
             fix = "mend the producer, or map another field under [fields]" if paths else "send one JSON object a record"
         verdict: Verdict = "fail" if rejects.total() > TOLERATED_SHARE * len(sample) else "warn"
         yield Check(verdict, source, f"{count} of {len(sample)} records are rejected ({detail}); {fix}")
-    posts = [event for event in events if event["type"] == "post"]
+    posts = [event for event in events if event.kind() == "post"]
     if posts:
         # With no default time, a record that names none is rejected: the parser's own word on where time comes from.
         if not any(_parses(parser, value, now) for value, _ in sample):
             yield Check("warn", source, "no record has a time, so its arrival counts; map `time` under [fields]")
-        if not any(post.get("id") for post in posts):
+        if not any(post.id for post in posts):
             yield Check("warn", source, "no post has an id, so alerts cannot cite posts; map `id` under [fields]")
 
 

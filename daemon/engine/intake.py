@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import compress, count
 from pathlib import Path
-from typing import Any
+
+from msgspec.structs import replace
 
 from agewatch.daemon.engine.ages import Born
 from agewatch.daemon.engine.messages import (
@@ -17,8 +19,9 @@ from agewatch.daemon.engine.messages import (
     UserEvent,
     user_key,
 )
-from agewatch.daemon.events import MAX_AGE, Event
+from agewatch.daemon.events import MAX_AGE, Event, LabelEvent, PostEvent, ProfileEvent, RetractEvent, SignalEvent
 from agewatch.profiling.features.reader import Reader
+from agewatch.profiling.text.language import OTHER
 from agewatch.profiling.text.stated_age import StatedAge
 
 
@@ -28,56 +31,60 @@ class Intake:
 
     def messages(self, events: Sequence[Event]) -> list[UserEvent]:
         """One message for each event, in order."""
-        own = [event for event in events if event["type"] == "post" and event.get("origin") != "repost"]
-        columns: list[list[Any]] = [[event.get(field) for event in own] for field in ("text", "lang", "time", "to")]
-        read = self._reader.read(*columns)
-        bags, fingerprints, langs, remarks = read.bags, read.fingerprints, read.langs, read.remarks
-        messages: list[UserEvent] = []
-        at = -1
-        for event in events:
-            user_id, time, id_ = event["user_id"], event["time"], _text(event.get("id"))
-            key = user_key(user_id)
-            if event["type"] != "post":
-                messages.append(self._fact(event, (key, user_id, time, id_)))
-                continue
-            addressee = _text(event.get("to"))
-            to = user_key(addressee) if addressee and addressee != user_id else None
-            if event.get("origin") == "repost":
-                messages.append(Post(key, user_id, time, id_, b"", 0, to, "repost"))
-                continue
-            at += 1
-            if langs[at] == "other":
-                messages.append(Post(key, user_id, time, id_, b"", 0, to, "other_language"))
-            elif remark := remarks.get(at):
-                said = _statement(remark.stated, time, id_)
-                messages.append(Post(key, user_id, time, id_, bags[at], fingerprints[at], to, None, said, remark.cues))
-            else:
-                messages.append(Post(key, user_id, time, id_, bags[at], fingerprints[at], to))
-        return messages
+        own = [event for event in events if type(event) is PostEvent and event.origin != "repost"]
+        posts = iter(self._posts(own))
+        return [
+            next(posts) if type(event) is PostEvent and event.origin != "repost" else self._other(event)
+            for event in events
+        ]
 
-    def _fact(self, event: Event, head: tuple[bytes, str, float, str | None]) -> UserEvent:
-        key, user_id, time, id_ = head
-        age = event.get("declared_age" if event["type"] == "profile" else "age")
-        born = None if age is None else Born.aged(age, age, time)
-        match event["type"]:
-            case "profile":
-                born = Born.on(event["birth_date"]) if event.get("birth_date") else born
-                country = (event.get("country") or "").strip().upper() or None
-                bio = event.get("bio")
-                said = _statement(self._reader.bio(bio, time), time, None) if bio else None
-                return Profile(*head, born, country, event.get("parental_consent"), bio is not None, said)
-            case "label":
-                oldest = event.get("max_age")
-                born = born or Born.aged(event.get("min_age") or 0, MAX_AGE if oldest is None else oldest, time)
-                source, texts = event.get("source") or "moderator", event.get("texts")
-                bag = self._reader.authors([texts], [event.get("lang")]).bags[0] if texts else b""
+    def _posts(self, events: list[PostEvent]) -> list[Post]:
+        """A column at a time, which keeps the loops out of Python."""
+        times, addressees = [event.time for event in events], [event.to for event in events]
+        read = self._reader.read([event.text for event in events], [event.lang for event in events], times, addressees)
+        users = [f"{event.user_id}" for event in events]
+        ids = [_text(event.id) for event in events]
+        keys = [None if to is None else _addressee(to, user) for to, user in zip(addressees, users, strict=True)]
+        posts = list(map(Post, map(user_key, users), users, times, ids, read.bags, read.fingerprints, keys))
+        for at in compress(count(), map(OTHER.__eq__, read.langs)):
+            posts[at] = replace(posts[at], unread="other_language")
+        for at, remark in read.remarks.items():
+            posts[at] = replace(posts[at], statement=_statement(remark.stated, times[at], ids[at]), cues=remark.cues)
+        return posts
+
+    def _other(self, event: Event) -> UserEvent:
+        user_id, time, id_ = str(event.user_id), event.time, _text(event.id)
+        key = user_key(user_id)
+        head = key, user_id, time, id_
+        match event:
+            case PostEvent():
+                return Post(*head, b"", 0, _addressee(event.to, user_id), "repost")
+            case ProfileEvent():
+                born = Born.on(event.birth_date) if event.birth_date else _born(event.declared_age, time)
+                country = (event.country or "").strip().upper() or None
+                said = _statement(self._reader.bio(event.bio, time), time, None) if event.bio else None
+                return Profile(*head, born, country, event.parental_consent, event.bio is not None, said)
+            case LabelEvent():
+                oldest = MAX_AGE if event.max_age is None else event.max_age
+                born = _born(event.age, time) or Born.aged(event.min_age or 0, oldest, time)
+                source = event.source or "moderator"
+                bag = self._reader.authors([event.texts], [event.lang]).bags[0] if event.texts else b""
                 id_ = id_ or hashlib.blake2b(f"{time}{born}{source}".encode() + bag, digest_size=8).hexdigest()
                 return Label(key, user_id, time, id_, born, source, bag)
-            case "retract":
-                return Retract(*head, str(event["label_id"]))
-            case "signal":
-                return Signal(*head, event["source"], born, event.get("risk"))
+            case RetractEvent():
+                return Retract(*head, str(event.label_id))
+            case SignalEvent():
+                return Signal(*head, event.source, _born(event.age, time), event.risk)
         return Erase(*head)
+
+
+def _addressee(to: str | int | None, user_id: str) -> bytes | None:
+    addressee = _text(to)
+    return user_key(addressee) if addressee and addressee != user_id else None
+
+
+def _born(age: float | None, time: float) -> Born | None:
+    return None if age is None else Born.aged(age, age, time)
 
 
 def _text(id_: str | int | None) -> str | None:

@@ -10,7 +10,8 @@ from agewatch.daemon.engine.desk.desk import Desk
 from agewatch.daemon.engine.intake import Intake
 from agewatch.daemon.engine.messages import MESSAGES, UserEvent, parcels, shard_of, unpack
 from agewatch.daemon.engine.shelf import Shelf, Version, take_order
-from agewatch.daemon.events import Event, Parser, Rejected
+from agewatch.daemon.events import Event
+from agewatch.daemon.parsing import Parser, Rejected
 from agewatch.daemon.settings.engine import EngineSettings
 from agewatch.daemon.store import DESK, Store
 from agewatch.daemon.tally import Tally

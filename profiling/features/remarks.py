@@ -41,7 +41,9 @@ class CloseReader:
             if sieve := sieve_for(book, pairs):
                 before, own, after = (self._words(text, lang, book) for text in place[:3])
                 excerpt = piece_of_line(book, " ".join(["\n" * place.starts, before, own, after, "\n" * place.ends]))
-                if sieve.may_span(excerpt, None if place.starts else _fewest(before), None if place.ends else _fewest(after)):
+                if sieve.may_span(
+                    excerpt, None if place.starts else _fewest(before), None if place.ends else _fewest(after)
+                ):
                     return True
         return False
 

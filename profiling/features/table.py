@@ -140,5 +140,7 @@ class Lists:
         """These lists, one after another."""
         starts = self.offsets[numbers].astype(np.int64)
         sizes = self.offsets[numbers + 1] - starts
-        found: NDArray[np.integer] = self.items[np.arange(sizes.sum()) + (starts + sizes - sizes.cumsum()).repeat(sizes)]
+        found: NDArray[np.integer] = self.items[
+            np.arange(sizes.sum()) + (starts + sizes - sizes.cumsum()).repeat(sizes)
+        ]
         return found

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agewatch.daemon.events import REASONS, TYPES, Parser, Rejected, schema
+from agewatch.daemon.events import TYPES, PostEvent, schema
+from agewatch.daemon.parsing import REASONS, Parser, Rejected
 
 NOW = 1_800_000_000.0
 SECRET = "kumquat"
@@ -20,12 +21,7 @@ def nested(depth):
 
 
 def test_type_and_time_have_defaults():
-    assert parse({"user_id": 7, "text": "hi", "other": 1}) == {
-        "type": "post",
-        "user_id": "7",
-        "text": "hi",
-        "time": NOW,
-    }
+    assert parse({"user_id": 7, "text": "hi", "other": 1}) == PostEvent("hi", user_id=7, time=NOW)
 
 
 @pytest.mark.parametrize(
@@ -40,18 +36,18 @@ def test_type_and_time_have_defaults():
     ],
 )
 def test_times_in_every_usual_spelling_agree(time):
-    assert parse({"user_id": "u", "text": "", "time": time})["time"] == 1772618400
+    assert parse({"user_id": "u", "text": "", "time": time}).time == 1772618400
 
 
 def test_letter_case_of_names_is_ignored():
     parsed = parse({"type": "Label", "user_id": "u", "age": "12", "source": "VERIFIED"})
-    assert (parsed["type"], parsed["age"], parsed["source"]) == ("label", 12, "verified")
+    assert (parsed.kind(), parsed.age, parsed.source) == ("label", 12, "verified")
 
 
 def test_nested_fields_are_mapped_and_plain_events_still_read():
     fields = {"user_id": "author.id", "text": "body.0.text", "to": "reply.to"}
-    assert parse({"author": {"id": 5}, "body": [{"text": "hola"}], "reply": 3}, fields)["text"] == "hola"
-    assert parse({"type": "erase", "user_id": "u"}, fields)["user_id"] == "u"
+    assert parse({"author": {"id": 5}, "body": [{"text": "hola"}], "reply": 3}, fields).text == "hola"
+    assert parse({"type": "erase", "user_id": "u"}, fields).user_id == "u"
 
 
 @pytest.mark.parametrize(
@@ -97,7 +93,7 @@ def test_a_bad_record_gets_its_reason_and_is_not_quoted(record, reason):
 
 
 def test_nesting_up_to_the_limit_is_read():
-    assert parse(nested(64))["text"] == "t"
+    assert parse(nested(64)).text == "t"
 
 
 FIELDS = sorted({name for shape in schema()["$defs"].values() for name in shape["properties"]})
@@ -107,7 +103,7 @@ PARSER = Parser({})
 
 def outcome(raw):
     try:
-        return PARSER.parse(raw, NOW, NOW)["type"]
+        return PARSER.parse(raw, NOW, NOW).kind()
     except Rejected as rejected:
         return rejected.reason
 

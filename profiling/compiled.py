@@ -15,12 +15,14 @@ Loop = TypeVar("Loop", bound=Callable[..., Any])
 wide = cast(Callable[[Any], int], np.int64)
 
 
-def compiled(loop: Loop) -> Loop:
+def compiled(loop: Loop, *, any_order: bool = False) -> Loop:
     """Compiles `loop` at its first call, and keeps the machine code on disk if any folder will take it.
 
     Numba's cache watches only the file that holds the loop, so pass another module's constants as arguments.
+    With `any_order`, sums may be taken in vector instructions, so their rounding follows the kind of processor.
     """
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options["fastmath"] = {"reassoc"} if any_order else False
     try:
         return cast(Loop, numba.njit(cache=True, **options)(loop))
     except RuntimeError:  # a read-only install run by a user with no home folder

@@ -1,5 +1,7 @@
 """The command line. Command modules import their heavy work inside the command, so that `--help` is quick."""
 
+import atexit
+import gc
 import importlib
 from typing import Any
 
@@ -55,3 +57,4 @@ def main() -> None:
 
     An alert is a triage signal, not a verdict and not age verification. Start with `agewatch demo`.
     """
+    atexit.register(gc.freeze)  # spares the last search for cycles, a quarter of a second in a process that is ending

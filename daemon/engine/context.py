@@ -1,7 +1,6 @@
 """What the parts of one engine share: the settings, the clock, the serving model and the outgoing post."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,8 @@ import numpy as np
 from agewatch.daemon.alerts import Alert
 from agewatch.daemon.settings.engine import EngineSettings
 from agewatch.daemon.tally import Tally
+from agewatch.profiling.models.assessing import Assessments
 from agewatch.profiling.models.model import Model
-from agewatch.profiling.models.records import Assessment
 
 HEADS = ("young", "old")
 SPANS = np.array([[2_000], [100_000]])  # assessments that the recent and the long-run means reach back over
@@ -35,15 +34,14 @@ class Context:
     def send(self, part: int, message: Any) -> None:
         self.mail[part].append(message)
 
-    def note(self, assessments: Sequence[Assessment]) -> None:
+    def note(self, assessments: Assessments) -> None:
         """Counts a batch of assessments, and follows their scores for drift."""
-        scores = [(each.young.score, each.old.score) for each in assessments if each.young.style is not None]
+        table = assessments.scores[assessments.styled]
         self.tally.count("assessments", len(assessments))
-        if abstained := len(assessments) - len(scores):
+        if abstained := len(assessments) - len(table):
             self.tally.count("abstentions", abstained, reason="too_little_evidence" if self.model.parts else "no_model")
-        if not scores or not self.background:
+        if not len(table) or not self.background:
             return
-        table = np.array(scores)
         self._scored += len(table)
         step = np.minimum(len(table) / np.minimum(SPANS, self._scored), 1)
         self._means += step * (table.mean(0) - self._means)

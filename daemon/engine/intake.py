@@ -22,12 +22,14 @@ from agewatch.daemon.engine.messages import (
 from agewatch.daemon.events import MAX_AGE, Event, LabelEvent, PostEvent, ProfileEvent, RetractEvent, SignalEvent
 from agewatch.profiling.features.reader import Reader
 from agewatch.profiling.text.language import OTHER
+from agewatch.profiling.text.memo import Memo
 from agewatch.profiling.text.stated_age import StatedAge
 
 
 class Intake:
     def __init__(self, lexicons: Sequence[Path]) -> None:
         self._reader = Reader(lexicons)
+        self._key = Memo(user_key).__getitem__
 
     def messages(self, events: Sequence[Event]) -> list[UserEvent]:
         """One message for each event, in order."""
@@ -44,8 +46,8 @@ class Intake:
         read = self._reader.read([event.text for event in events], [event.lang for event in events], times, addressees)
         users = [f"{event.user_id}" for event in events]
         ids = [_text(event.id) for event in events]
-        keys = [None if to is None else _addressee(to, user) for to, user in zip(addressees, users, strict=True)]
-        posts = list(map(Post, map(user_key, users), users, times, ids, read.bags, read.fingerprints, keys))
+        keys = [None if to is None else self._addressee(to, user) for to, user in zip(addressees, users, strict=True)]
+        posts = list(map(Post, map(self._key, users), users, times, ids, read.bags, read.fingerprints, keys))
         for at in compress(count(), map(OTHER.__eq__, read.langs)):
             posts[at] = replace(posts[at], unread="other_language")
         for at, remark in read.remarks.items():
@@ -54,11 +56,11 @@ class Intake:
 
     def _other(self, event: Event) -> UserEvent:
         user_id, time, id_ = str(event.user_id), event.time, _text(event.id)
-        key = user_key(user_id)
+        key = self._key(user_id)
         head = key, user_id, time, id_
         match event:
             case PostEvent():
-                return Post(*head, b"", 0, _addressee(event.to, user_id), "repost")
+                return Post(*head, b"", 0, self._addressee(event.to, user_id), "repost")
             case ProfileEvent():
                 born = Born.on(event.birth_date) if event.birth_date else _born(event.declared_age, time)
                 country = (event.country or "").strip().upper() or None
@@ -77,10 +79,9 @@ class Intake:
                 return Signal(*head, event.source, _born(event.age, time), event.risk)
         return Erase(*head)
 
-
-def _addressee(to: str | int | None, user_id: str) -> bytes | None:
-    addressee = _text(to)
-    return user_key(addressee) if addressee and addressee != user_id else None
+    def _addressee(self, to: str | int | None, user_id: str) -> bytes | None:
+        addressee = _text(to)
+        return self._key(addressee) if addressee and addressee != user_id else None
 
 
 def _born(age: float | None, time: float) -> Born | None:

@@ -3,7 +3,6 @@
 These records are stored and sent by position: add fields at the end, with defaults, or raise the format.
 """
 
-import functools
 import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, TypeVar
@@ -23,7 +22,6 @@ T = TypeVar("T")
 encode = msgspec.msgpack.Encoder().encode
 
 
-@functools.lru_cache(maxsize=1 << 15)
 def user_key(user_id: str) -> bytes:
     """Its four quarters independently pick the user's place in the reservoir, fold, shard and blind sample."""
     return hashlib.blake2b(user_id.encode(), digest_size=16).digest()

@@ -179,9 +179,17 @@ class Counts:
         ends = np.fromiter(map(len, heads), np.int64, len(heads)).cumsum() >> 2
         table = np.zeros((len(heads), COUNTS), np.int64)
         _counts(np.frombuffer(b"".join(heads), np.uint32), ends, table)
-        self._table = table.astype(np.float32) / ONE
-        self.posts, self.words = self._table[:, POSTS], self._table[:, _WORDS]
-        self.languages = self._table[:, FIRST_LANGUAGE : FIRST_LANGUAGE + len(LANGUAGES)]  # posts in each
+        self._hold(table.astype(np.float32) / ONE)
+
+    def _hold(self, table: NDArray[np.float32]) -> None:
+        self._table, self.posts, self.words = table, table[:, POSTS], table[:, _WORDS]
+        self.languages = table[:, FIRST_LANGUAGE : FIRST_LANGUAGE + len(LANGUAGES)]  # posts in each
+
+    def of(self, places: Sequence[int] | Integers) -> "Counts":
+        """Those of some of the bags."""
+        some = object.__new__(Counts)
+        some._hold(self._table[places])
+        return some
 
     def style(self) -> NDArray[np.float32]:
         """The columns that STYLE names: habits are rates a post, and traits are rates a token."""

@@ -42,7 +42,7 @@ def readings(model: Model, keys: Sequence[int], blocks: Sequence[bytes]) -> list
         if (part := model.parts.get(lang)) is None or not part.skilled:
             continue
         bags = [blocks[place] for place in places]
-        own = counts if len(bags) == len(blocks) else Counts(bags)
+        own = counts.of(places)
         chances = part.likelihoods(part.style.features(bags, [keys[place] for place in places], own)) * part.shares
         minor = chances[:, :ADULT].sum(axis=1) / chances[:, ADULT] * (part.shares[ADULT] / part.shares[:ADULT].sum())
         table = np.empty((len(bags), _SIZE))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -78,7 +78,7 @@ class Heads:
     def margins(self, bags: Sequence[bytes], folds: NDArray[np.int64]) -> NDArray[np.float32]:
         """A margin for each bag and head, from the version that left out its fold."""
         versions, sums = folds % len(self.table), np.empty((len(bags), HEADS), np.float32)
-        _sums(*joined(bags), versions, self._directory, self.table, FREQUENCY, sums)
+        _sums(*joined(bags), versions, self._directory, self.table.view(np.int32)[:, :, 0], FREQUENCY, sums)
         found: NDArray[np.float32] = sums * self.scales[versions] + self.intercepts[versions]
         return found
 
@@ -120,19 +120,28 @@ def locate(entries: Any, runs: Any, frequency: Any, places: Any, values: Any) ->
     return int(size)
 
 
+@partial(compiled, any_order=True)
+def _products(cells: Any, values: Any, size: int) -> tuple[Any, Any, Any]:
+    """Each cell is a row of a Heads' table, as one integer."""
+    first = second = third = np.float32(0)
+    squares = np.float32(1e-9)
+    for at in range(size):
+        cell = cells[at]
+        value = values[at] * np.float32(np.int8(cell >> 8 * RARITY))
+        squares += value * value
+        first += np.float32(np.int8(cell)) * value
+        second += np.float32(np.int8(cell >> 8)) * value
+        third += np.float32(np.int8(cell >> 16)) * value
+    length = np.sqrt(squares)
+    return first / length, second / length, third / length
+
+
 @compiled
 def _sums(entries: Any, ends: Any, versions: Any, runs: Any, table: Any, frequency: Any, sums: Any) -> None:
-    places, values, start = np.empty(len(entries), np.int32), np.empty(len(entries), np.float32), 0
+    cells, values, start = np.empty(len(entries), np.int32), np.empty(len(entries), np.float32), 0
     for bag in range(len(ends)):
-        weights = table[versions[bag]]
-        first = second = third = np.float32(0)
-        squares = np.float32(1e-9)
-        for cell in range(locate(entries[start : ends[bag]], runs, frequency, places, values)):
-            place = np.uint32(places[cell])
-            value = values[cell] * np.float32(weights[place, RARITY])
-            squares += value * value
-            first += np.float32(weights[place, 0]) * value
-            second += np.float32(weights[place, 1]) * value
-            third += np.float32(weights[place, 2]) * value
-        length, start = np.sqrt(squares), ends[bag]
-        sums[bag, 0], sums[bag, 1], sums[bag, 2] = first / length, second / length, third / length
+        size, version = locate(entries[start : ends[bag]], runs, frequency, cells, values), versions[bag]
+        for at in range(size):  # alone in its loop, so that many reads from memory overlap
+            cells[at] = table[version, np.uint32(cells[at])]
+        sums[bag, 0], sums[bag, 1], sums[bag, 2] = _products(cells, values, size)
+        start = ends[bag]

@@ -18,7 +18,7 @@ from agewatch.profiling.models.ages import UNDECLARED
 from agewatch.profiling.models.evidence import log_odds
 from agewatch.profiling.models.groups import Groups
 from agewatch.profiling.models.part import Arrays, Part
-from agewatch.profiling.models.records import Assessment, Claim, Estimate, Subject
+from agewatch.profiling.models.records import Claim, Estimate, Subject
 from agewatch.profiling.models.targets import BANDS
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Model:
         """A short hash of the content."""
         return blake2b(self.to_bytes(), digest_size=6).hexdigest()
 
-    def assess(self, subjects: Sequence[Subject], minimum_ages: Sequence[int]) -> list[Assessment]:
+    def assess(self, subjects: Sequence[Subject], minimum_ages: Sequence[int]) -> assessing.Assessments:
         """Weigh each subject against their minimum age, 13 to 18. No result depends on the rest of the batch."""
         return assessing.assess(self.parts, subjects, minimum_ages)
 
@@ -91,7 +91,7 @@ class Model:
             places = [place for place in members if read.bags[place]]
             bags = [read.bags[place] for place in places]
             if part := self.parts.get(lang):
-                style = part.likelihoods(part.style.pooled.features(bags, places))
+                style = part.likelihoods(part.style.pooled.features(bags, places, counts.of(places)))
                 odds = log_odds([subjects[place] for place in places], np.tile(part.shares, (UNDECLARED + 1, 1)), style)
                 ages.update(zip(places, assessing.bands((odds * part.weights).sum(axis=2)), strict=True))
             elif groups := self.group_parts.get(lang):

@@ -80,8 +80,8 @@ def test_a_fit_is_repeatable_and_a_result_does_not_depend_on_its_batch(cold):
     examples = crowd.network(honest=False)[0]
     subjects = [*(each.subject for each in examples[:50]), Subject(1, b""), crowd.subject(15, 1, lang="es")]
     assert fit(examples).version == cold.version
-    assert cold.assess(subjects, [14] * 52) == [cold.assess([each], [14])[0] for each in subjects]
-    assert cold.assess([], []) == []
+    assert list(cold.assess(subjects, [14] * 52)) == [cold.assess([each], [14])[0] for each in subjects]
+    assert list(cold.assess([], [])) == []
 
 
 def test_labels_outweigh_declared_ages():

@@ -54,7 +54,7 @@ class Looks:
         context.note(assessments)
         points = [at for at, look in enumerate(looks) if look.block]
         read = iter(readings(context.model, [subjects[at].key for at in points], [looks[at].block for at in points]))
-        for look, assessment in zip(looks, assessments, strict=True):
+        for at, (look, passes) in enumerate(zip(looks, assessments.passes.any(axis=1).tolist(), strict=True)):
             author = look.entry.author
             if look.block:
                 author.detector, change = follow(author.detector, next(read))
@@ -62,12 +62,13 @@ class Looks:
                     author.change = look.time, change
             look.author.change = author.change
             if (
-                author.flagged
+                passes
+                or author.flagged
                 or author.watched
                 or look.grade
-                or not policy.is_unremarkable(look.author, assessment, look.time, look.minimum_age)
+                or not policy.is_unremarkable(look.author, look.time, look.minimum_age)
             ):
-                self._judge(look, assessment)
+                self._judge(look, assessments[at])
 
     def _judge(self, look: Look, assessment: Assessment) -> None:
         entry, then, context = look.entry, look.author, self._context

@@ -49,12 +49,10 @@ def is_under(label: Label, age: int) -> bool | None:
     return True if high <= age else False if low >= age else None
 
 
-def is_unremarkable(author: Author, assessment: Assessment, time: float, minimum: int) -> bool:
-    """True for most users, and only where every rule would find nothing to raise."""
+def is_unremarkable(author: Author, time: float, minimum: int) -> bool:
+    """True for most users, and only where every rule would find nothing to raise unless a finding passed."""
     return not (
-        assessment.young.passes
-        or assessment.old.passes
-        or author.change
+        author.change
         or author.sampling_rate
         or (author.contacts and author.labels)
         or (author.youngest and author.youngest.born.years(time) < minimum)

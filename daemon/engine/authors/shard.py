@@ -94,7 +94,8 @@ class Shard:
         if event_id is not None and not author.is_new(event_id):
             self._ignored["duplicate"] += 1
             return None
-        author.user_id = event.user_id
+        if not author.user_id:
+            author.user_id = event.user_id
         if event.time > author.last_seen:
             author.last_seen = event.time
         now = self._context.now

@@ -13,22 +13,22 @@ from agewatch.profiling.features.terms import SHAPES, TYPED, digests, placed, te
 from agewatch.profiling.features.traits import BIT, WordTraits, shape_traits, shapes, spelling_traits
 from agewatch.profiling.text.dictionary import dictionary
 from agewatch.profiling.text.letters import plain
+from agewatch.profiling.text.lexicons import lapses
 from agewatch.profiling.text.normaliser import Normaliser, stopwords
 from agewatch.profiling.text.stated_age_gate import CLOSES, gate, marks, marks_of
 from agewatch.profiling.text.tokens import KINDS, Kind, Token
 
 MAX_WORDS = 4  # of one token's standard form
 # The speller is most of the cost of a new word. Spanish always needs it. In English, where it changes few words, it
-# sees only those that are stretched, in common use, or like a word with which people state their age.
+# sees only those that are stretched, a common lapse, or like a word with which people state their age.
 _RESPELT_SPARINGLY = frozenset({"en"})
-_COMMON = 3.0  # Zipf frequency
 _BEGINNING = 5  # letters
 
 # These name other people or pages, so only their kind is kept.
 _ADDRESSES = {Kind.URL: "<url>", Kind.EMAIL: "<url>", Kind.HANDLE: "<handle>"}
 _IS_ADDRESS, _WORD = np.array([kind in _ADDRESSES for kind in KINDS]), KINDS.index(Kind.WORD)
 _IS_PICTURE = np.array([kind in (Kind.EMOTICON, Kind.EMOJI) for kind in KINDS])
-_STANDARD, _IN_COMMON_USE, _BEGINS_AGE_WORD, _SLANG, _GATED, _CLASSED = (1 << bit for bit in range(6))  # word lists
+_STANDARD, _LAPSE, _BEGINS_AGE_WORD, _SLANG, _GATED, _CLASSED = (1 << bit for bit in range(6))  # word lists
 
 # One token in one language. `typed` is 0 where it is the standard word, and `folded` where it must not tell two posts
 # apart. `more` is where the further words of its standard form start in a pool in which a zero ends them.
@@ -49,7 +49,7 @@ class Analyser:
         ages = gate().ages | gate().ages << CLOSES
         lists = {
             _STANDARD: dictionary(lang).every_word(),
-            _IN_COMMON_USE: " ".join(word for word, zipf in dictionary(lang).seen.items() if zipf >= _COMMON),
+            _LAPSE: " ".join(lapses(lang) if lang in _RESPELT_SPARINGLY else ()),
             _BEGINS_AGE_WORD: " ".join(word[:_BEGINNING] for word in gate().known if marks(word, word) & ages),
             _SLANG: " ".join(normaliser.listed(lang)),
             _GATED: " ".join(gate().known),
@@ -95,7 +95,7 @@ class Analyser:
         """The tokens that are worth the normaliser's time."""
         worth: NDArray[np.bool_] = (notes & _STANDARD == 0) & (kinds == _WORD)
         if self._lang in _RESPELT_SPARINGLY:
-            likely = notes & _IN_COMMON_USE | self._noted(lowers.beginnings(_BEGINNING)) & _BEGINS_AGE_WORD
+            likely = notes & _LAPSE | self._noted(lowers.beginnings(_BEGINNING)) & _BEGINS_AGE_WORD
             worth &= (likely > 0) | (spelling & BIT["lengthened"] > 0)
         return (worth | _IS_PICTURE[kinds] | (notes & _SLANG > 0)) & ~_IS_ADDRESS[kinds]
 

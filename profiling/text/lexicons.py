@@ -29,10 +29,19 @@ def emoticons(lang: str) -> dict[str, str]:
     return {face: family[header.index(lang)] for family in families for face in family[-1].split()}
 
 
+def _words(name: str) -> frozenset[str]:
+    return frozenset(word for (line,) in rows(name) for word in line.split())
+
+
 @cache
 def stopwords(lang: str) -> frozenset[str]:
     """The language's function words, in lower case."""
-    return frozenset(word for (line,) in rows(f"{lang}/stopwords.txt") for word in line.split())
+    return _words(f"{lang}/stopwords.txt")
+
+
+def lapses(lang: str) -> frozenset[str]:
+    """The spellings in common use that the speller changes. Only a language that is respelt sparingly lists them."""
+    return _words(f"{lang}/lapses.txt")
 
 
 @cache

@@ -1,10 +1,11 @@
 import pytest
 
 from agewatch.profiling.errors import AgewatchError
-from agewatch.profiling.text.lexicons import LANGUAGES, emoticons, rows, slang
+from agewatch.profiling.text.dictionary import dictionary
+from agewatch.profiling.text.lexicons import LANGUAGES, emoticons, lapses, rows, slang
 from agewatch.profiling.text.normaliser import Normaliser
 from agewatch.profiling.text.own_lexicons import read_lexicon
-from agewatch.profiling.text.tokens import tokenize
+from agewatch.profiling.text.tokens import Kind, Token, tokenize
 
 
 @pytest.fixture
@@ -30,6 +31,12 @@ def test_no_shipped_form_is_reached_by_the_rules(lang):
     rules = Normaliser(translate=False)
     reached = [form for form, standard in slang(lang).items() if rules.line(tokenize(form), lang)[0] == standard]
     assert reached == []
+
+
+def test_the_listed_lapses_are_the_common_spellings_that_the_speller_changes():
+    common = {word for word, zipf in dictionary("en").seen.items() if zipf >= 3} - slang("en").keys()
+    standard = Normaliser().word
+    assert lapses("en") == {word for word in common if standard(Token(word, 0, len(word), Kind.WORD), "en") != word}
 
 
 @pytest.mark.parametrize(

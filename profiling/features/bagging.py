@@ -114,6 +114,7 @@ def _list_terms(
             before = letters = lower_case = 0
             for block in range(start, end, 255):
                 for i in range(block, min(block + 255, end)):
+                    prefetch(known, tokens[np.uint64(min(i + _AHEAD, len(tokens) - 1))])
                     row = known[tokens[np.uint64(i)]]
                     word, further, traits = wide(row.word), wide(row.more), row.traits
                     terms[np.uint64(size)], terms[np.uint64(size + 1)] = own | row.outline, own | row.typed
@@ -130,8 +131,7 @@ def _list_terms(
                     before = traits
                 for byte in range(8):
                     for tally in range(8):
-                        counts[bags.FIRST_TRAIT + 8 * byte + tally] += tallies[tally] & 255
-                        tallies[tally] >>= 8
+                        counts[bags.FIRST_TRAIT + 8 * byte + tally] += (tallies[tally] >> 8 * byte) & 255
                 for tally in range(8):
                     tallies[tally] = 0
             terms[size] = own | _pair(last, wide(_EDGE))

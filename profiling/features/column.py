@@ -1,7 +1,8 @@
 """Many short texts in one array, so that NumPy can look at all of them at once."""
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -57,3 +58,18 @@ class Column:
     def matching(self, pattern: re.Pattern[str]) -> NDArray[np.intp]:
         """The places of the texts at which a pattern that starts with a space matches."""
         return self.spaces.searchsorted([found.start() for found in pattern.finditer(self.text)])
+
+
+class ByCode:
+    """A function from a character to a number, for arrays of code points. It is asked once about each."""
+
+    def __init__(self, function: Callable[[str], int]) -> None:
+        self._function = function
+        self._values = np.zeros(sys.maxunicode + 1, np.uint32)  # one more than the value; 0 until it is asked for
+
+    def of(self, codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+        if not (found := self._values.take(codes)).all():
+            new = np.unique(codes[found == 0])
+            self._values[new] = [self._function(chr(code)) + 1 for code in new.tolist()]
+            found = self._values.take(codes)
+        return found - np.uint32(1)

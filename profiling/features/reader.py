@@ -1,9 +1,8 @@
 """The cached, batched path from strings to bags."""
 
 import threading
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,8 +26,8 @@ from agewatch.profiling.text.stated_age_gate import gate
 MAX_POST_CHARACTERS = 1 << 15  # a longer post is read at its start and at its end
 MAX_AUTHOR_BYTES = 1 << 18  # `Reader.authors` reads an author's last posts, up to this size
 
-_RUN_BYTES = 1 << 19  # of text at a time: enough to spread the cost of each call into NumPy
-_POST_BYTES = 16  # what a post adds to a run beside its text
+_RUN_SIZE = 1 << 19  # characters at a time: enough to spread the cost of each call into NumPy
+_POST_SIZE = 16  # what a post adds to a run beside its text
 _UNTAGGED = -2
 
 
@@ -61,7 +60,7 @@ class Authors:
 
 
 class _Run(NamedTuple):
-    posts: list[bytes]
+    text: bytes
     vocabulary: Vocabulary
     cut: Cut
     langs: Integers  # places in LANGUAGES, or SKIPPED
@@ -70,6 +69,11 @@ class _Run(NamedTuple):
 
     def bags(self, groups: Integers) -> list[bytes]:
         return bagged(self.vocabulary, self.cut.tokens, self.cut.ends, self.langs, self.votes, groups)
+
+    def spans(self, posts: Integers) -> Integers:
+        """A row for each of these posts: where it starts and stops in the text."""
+        stops = np.append(-1, _stops(self.text))
+        return np.array([stops[posts] + 1, stops[posts + 1]]).T
 
 
 class Reader:
@@ -92,10 +96,12 @@ class Reader:
 
         Given `addressed`, contact cues are looked for only in the posts for which it is true.
         """
-        posts, encoded, tagged = Posts(), _encoded(texts), _places(langs)
+        posts, tagged, texts = Posts(), _places(langs), list(texts)
+        for at in np.flatnonzero(tagged == SKIPPED).tolist():
+            texts[at] = ""
         with self._lock:
-            for start, stop in _runs(_sizes(encoded)):
-                run = self._scan(encoded[start:stop], tagged[start:stop])
+            for start, stop in _runs(texts):
+                run = self._scan(_encoded(texts[start:stop]), tagged[start:stop])
                 posts.langs.extend(map(OUTCOMES.__getitem__, run.langs.tolist()))
                 posts.bags.extend(run.bags(np.arange(1, stop - start + 1)))
                 posts.fingerprints.extend(run.survey.fingerprints.tolist())
@@ -104,21 +110,20 @@ class Reader:
                 for at in (np.flatnonzero(run.survey.pairs & gate().cues) + start).tolist():
                     if addressed is None or addressed[at]:
                         pairs, said = int(run.survey.pairs[at - start]), posts.remarks.get(at)
-                        if cues := self._close.cues(_decoded(encoded[at]), posts.langs[at], pairs):
+                        if cues := self._close.cues(_own(texts[at]), posts.langs[at], pairs):
                             posts.remarks[at] = Remark(said.stated if said else None, cues)
         return posts
 
     def authors(self, texts: Sequence[Sequence[str]], langs: Sequence[str | None]) -> Authors:
         """Each author's posts, oldest first, as one bag without decay. A repeated post counts once."""
         authors, tagged = Authors(), _places(langs)
-        held: list[list[bytes]] = []
+        held: list[bytes] = []
         size = 0
         with self._lock:
-            for read, own in enumerate(texts, 1):
-                latest, weight = _latest(_encoded(own))
-                held.append(latest)
-                size += weight + _POST_BYTES * len(latest)
-                if size > _RUN_BYTES or read == len(texts):
+            for read, (own, lang) in enumerate(zip(texts, tagged.tolist(), strict=True), 1):
+                held.append(_latest(_encoded(own if own and lang != SKIPPED else [""])))
+                size += len(held[-1])
+                if size > _RUN_SIZE or read == len(texts):
                     self._pool(held, tagged[read - len(held) : read], authors)
                     held, size = [], 0
         return authors
@@ -129,11 +134,12 @@ class Reader:
         lang = likeliest if (likeliest := detect(text)) in LANGUAGES else LANGUAGES[0]
         return self._close.bio(text, lang, time)
 
-    def _pool(self, held: list[list[bytes]], tagged: Integers, authors: Authors) -> None:
-        sizes, encoded = _sizes(held), list(chain.from_iterable(held))
+    def _pool(self, held: list[bytes], tagged: Integers, authors: Authors) -> None:
+        text = b"".join(held)
+        sizes = np.diff(_stops(text).searchsorted(np.cumsum([0, *map(len, held)])))
         owners = np.arange(len(authors.bags), len(authors.bags) + len(held)).repeat(sizes)
-        run = self._scan(encoded, tagged.repeat(sizes))
-        repeated = np.ones(len(encoded), np.bool_)
+        run = self._scan(text, tagged.repeat(sizes))
+        repeated = np.ones(len(owners), np.bool_)
         repeated[np.unique(owners << 32 | run.survey.fingerprints, return_index=True)[1]] = False
         run.langs[repeated] = SKIPPED
         authors.bags.extend(run.bags(sizes.cumsum()))
@@ -145,23 +151,19 @@ class Reader:
         if not len(places := run.survey.places):
             return
         owners, tried = run.cut.ends.searchsorted(places, "right"), -1
-        sizes = _sizes(run.posts) + 1
-        edges = (run.cut.around(places, NEIGHBOURS) - (sizes.cumsum() - sizes)[owners, None]).clip(0)
-        columns = owners, run.langs[owners], run.survey.pairs[owners], edges
-        for at, lang, pairs, (a, b, c, d) in zip(*(column.tolist() for column in columns), strict=True):
+        spans = run.spans(owners)
+        edges = run.cut.around(places, NEIGHBOURS).clip(spans[:, :1], spans[:, 1:])
+        columns, text = (owners, run.langs[owners], run.survey.pairs[owners], spans, edges), run.text
+        for at, lang, pairs, (start, stop), (a, b, c, d) in zip(*(each.tolist() for each in columns), strict=True):
             if at == tried or lang == SKIPPED:
                 continue
-            post = run.posts[at]
-            place = Place(_decoded(post[a:b]), _decoded(post[b:c]), _decoded(post[c:d]), a == 0, d >= len(post))
+            place = Place(_decoded(text[a:b]), _decoded(text[b:c]), _decoded(text[c:d]), a == start, d == stop)
             if self._close.may_state(place, LANGUAGES[lang], pairs):
                 tried, time = at, times[at] if times else None
-                if stated := self._close.stated(_decoded(post), LANGUAGES[lang], time, pairs):
+                if stated := self._close.stated(_decoded(text[start:stop]), LANGUAGES[lang], time, pairs):
                     yield at, stated
 
-    def _scan(self, encoded: list[bytes], langs: Integers) -> _Run:
-        for at in (langs == SKIPPED).nonzero()[0].tolist():
-            encoded[at] = b""
-        text = END.join([*encoded, b""])
+    def _scan(self, text: bytes, langs: Integers) -> _Run:
         # Set aside until it is whole again, so that an interruption leaves no half-filled cache behind.
         vocabulary, self._vocabulary = self._vocabulary or Vocabulary(self._normaliser), None
         try:
@@ -178,7 +180,7 @@ class Reader:
             votes[untagged] = np.ptp(sums[:, : len(LANGUAGES)], axis=1) > 0
         vocabulary.analyse(cut.tokens, cut.ends, langs)
         self._vocabulary = vocabulary
-        return _Run(encoded, vocabulary, cut, langs, votes, survey(vocabulary, cut.tokens, cut.ends, langs))
+        return _Run(text, vocabulary, cut, langs, votes, survey(vocabulary, cut.tokens, cut.ends, langs))
 
 
 def _own(text: str) -> str:
@@ -187,28 +189,23 @@ def _own(text: str) -> str:
     return text if len(text) <= MAX_POST_CHARACTERS else f"{text[: half - 1]}\n{text[-half:]}"
 
 
-def _encoded(texts: Sequence[str]) -> list[bytes]:
-    return [
-        (_own(text) if len(text) > MAX_POST_CHARACTERS or ">" in text or "&" in text or "@" in text else text).encode(
-            "utf-8", "surrogatepass"
-        )
-        for text in texts
-    ]
+def _encoded(texts: Sequence[str]) -> bytes:
+    """Each text's own words, followed by END. Few texts have a sign that `_own` acts on, so the rest spare the call."""
+    own = [_own(t) if len(t) > MAX_POST_CHARACTERS or ">" in t or "&" in t or "@" in t else t for t in texts]
+    return END.join([text.encode("utf-8", "surrogatepass") for text in own]) + END
 
 
 def _decoded(text: bytes) -> str:
     return text.decode("utf-8", "surrogatepass")
 
 
-def _sizes(items: Sequence[Sized]) -> Integers:
-    return np.fromiter(map(len, items), np.int64, len(items))
+def _stops(posts: bytes) -> Integers:
+    return np.flatnonzero(np.frombuffer(posts, np.uint8) == END[0])
 
 
-def _latest(encoded: list[bytes]) -> tuple[list[bytes], int]:
-    """The last posts that are within an author's limit, and about their size."""
-    if (size := sum(map(len, encoded)) + len(encoded)) <= MAX_AUTHOR_BYTES:
-        return encoded or [b""], size
-    return encoded[-int((_sizes(encoded)[::-1] + 1).cumsum().searchsorted(MAX_AUTHOR_BYTES)) :], MAX_AUTHOR_BYTES
+def _latest(posts: bytes) -> bytes:
+    """The last of them that are within an author's limit."""
+    return posts if len(posts) <= MAX_AUTHOR_BYTES else posts[posts.index(END, -MAX_AUTHOR_BYTES) + 1 :]
 
 
 def _places(tags: Sequence[str | None]) -> Integers:
@@ -219,11 +216,12 @@ def _places(tags: Sequence[str | None]) -> Integers:
     return np.fromiter(map(places.__getitem__, tags), np.int64, len(tags))
 
 
-def _runs(sizes: Integers) -> Iterator[tuple[int, int]]:
-    """Cuts items into runs that pass _RUN_BYTES by at most one item."""
-    totals = (sizes + _POST_BYTES).cumsum()
+def _runs(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Cuts texts into runs that pass _RUN_SIZE by at most one text."""
+    sizes = np.minimum(np.fromiter(map(len, texts), np.int64, len(texts)), MAX_POST_CHARACTERS)
+    totals = (sizes + _POST_SIZE).cumsum()
     start = 0
     while start < len(sizes):
-        stop = min(len(sizes), int(totals.searchsorted(_RUN_BYTES + (totals[start - 1] if start else 0))) + 1)
+        stop = min(len(sizes), int(totals.searchsorted(_RUN_SIZE + (totals[start - 1] if start else 0))) + 1)
         yield start, stop
         start = stop

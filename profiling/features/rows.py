@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agewatch.profiling.features.bags import Entries, Integers
-from agewatch.profiling.features.column import SPACE, Column
+from agewatch.profiling.features.column import SPACE, ByCode, Column
 from agewatch.profiling.features.table import Bytes, Table
 from agewatch.profiling.features.terms import SHAPES, TYPED, digests, placed, terms
 from agewatch.profiling.features.traits import BIT, WordTraits, shape_traits, shapes, spelling_traits
@@ -15,7 +15,7 @@ from agewatch.profiling.text.dictionary import dictionary
 from agewatch.profiling.text.letters import plain
 from agewatch.profiling.text.lexicons import lapses
 from agewatch.profiling.text.normaliser import Normaliser, stopwords
-from agewatch.profiling.text.stated_age_gate import CLOSES, gate, marks, marks_of
+from agewatch.profiling.text.stated_age_gate import CLOSES, gate, is_foreign, marks, marks_of
 from agewatch.profiling.text.tokens import KINDS, Kind, Token
 
 MAX_WORDS = 4  # of one token's standard form
@@ -29,6 +29,7 @@ _ADDRESSES = {Kind.URL: "<url>", Kind.EMAIL: "<url>", Kind.HANDLE: "<handle>"}
 _IS_ADDRESS, _WORD = np.array([kind in _ADDRESSES for kind in KINDS]), KINDS.index(Kind.WORD)
 _IS_PICTURE = np.array([kind in (Kind.EMOTICON, Kind.EMOJI) for kind in KINDS])
 _STANDARD, _LAPSE, _BEGINS_AGE_WORD, _SLANG, _GATED, _CLASSED = (1 << bit for bit in range(6))  # word lists
+_IS_FOREIGN = ByCode(is_foreign)
 
 # One token in one language. `typed` is 0 where it is the standard word, and `folded` where it must not tell two posts
 # apart. `more` is where the further words of its standard form start in a pool in which a zero ends them.
@@ -75,9 +76,7 @@ class Analyser:
             token = Token(texts[at], 0, len(texts[at]), KINDS[kinds[at]])
             standards[at] = self._normaliser.word(token, self._lang).strip() or standards[at]
             changed[at] = standards[at] != lowers.texts[at]
-        marked = changed | (notes & _GATED > 0)
-        marked[lowers.holding((lowers.codes - ord("a") >= 26) & (lowers.codes != SPACE))] = True
-        places = _places(marked & ~is_address)
+        places = _places((changed | (notes & _GATED > 0) | _may_fold_to_gated(lowers)) & ~is_address)
         rows["marks"][places] = marks_of([typed[at] for at in places], [standards[at] for at in places])
         places = _places(changed | (notes & _CLASSED > 0) | self._traits.may_have_ending(lowers))
         spelling[places] |= np.array([self._traits.bits(lowers.texts[at], standards[at]) for at in places], np.int64)
@@ -98,6 +97,14 @@ class Analyser:
             likely = notes & _LAPSE | self._noted(lowers.beginnings(_BEGINNING)) & _BEGINS_AGE_WORD
             worth &= (likely > 0) | (spelling & BIT["lengthened"] > 0)
         return (worth | _IS_PICTURE[kinds] | (notes & _SLANG > 0)) & ~_IS_ADDRESS[kinds]
+
+
+def _may_fold_to_gated(lowers: Column) -> NDArray[np.bool_]:
+    """The tokens with more to them than the letters a to z, and nothing that the phrases could not hold."""
+    found = np.zeros(len(lowers.sizes), np.bool_)
+    found[lowers.holding((lowers.codes - ord("a") >= 26) & (lowers.codes != SPACE))] = True
+    found[lowers.holding(_IS_FOREIGN.of(lowers.codes) > 0)] = False
+    return found
 
 
 def _fill_words(rows: Rows, places: list[int], standards: list[list[str]], pooled: int) -> Entries:

@@ -31,8 +31,9 @@ def _checksums(text: NDArray[np.uint8], found: NDArray[np.uint32]) -> None:
 
 def digests(column: Column) -> NDArray[np.uint32]:
     """The CRC-32 of each text."""
-    found = np.empty(column.encoded.count(b" ") - 1, np.uint32)
-    _checksums(np.frombuffer(column.encoded, np.uint8), found)
+    text = np.frombuffer(column.encoded, np.uint8)
+    found = np.empty(np.count_nonzero(text == SPACE) - 1, np.uint32)
+    _checksums(text, found)
     return found
 
 

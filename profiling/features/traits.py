@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.features.column import Column
+from agewatch.profiling.features.column import ByCode, Column
 from agewatch.profiling.text.tokens import KINDS
 
 # Word classes and endings pair the languages, so that a column of the style vector means the same in both.
@@ -78,13 +78,9 @@ _PATTERNS = {
 _BY_LENGTH = np.array([sum(BIT[name] for name in _LENGTHS if size in _LENGTHS[name]) for size in range(_LONG + 1)])
 _LAUGHTER = re.compile(r" (?:a?(?:[hj]++[aei]++){2,}+[hj]?|lo+l+z?|lmf?ao+|rofl)(?= )")
 _SHAPE_LENGTH = 12
-
-
-def _shape(letter: str) -> str:
-    return "X" if letter.isupper() else "x" if letter.isalpha() else "d" if letter.isdigit() else letter
-
-
-_ASCII_SHAPES = np.array([ord(_shape(chr(code))) for code in range(128)], np.uint32)
+_SHAPES = ByCode(
+    lambda each: ord("X" if each.isupper() else "x" if each.isalpha() else "d" if each.isdigit() else each)
+)
 
 
 @lru_cache(maxsize=1 << 13)
@@ -99,10 +95,7 @@ def shapes(typed: Column) -> Column:
     >>> shapes(Column.of(["Holaaa", "!!!!!"])).texts
     ['Xxxx', '!!!']
     """
-    marks = _ASCII_SHAPES.take(typed.codes, mode="clip")
-    if len(wide := np.flatnonzero(typed.codes > 127)):
-        codes, places = np.unique(typed.codes[wide], return_inverse=True)
-        marks[wide] = np.array([ord(_shape(chr(code))) for code in codes.tolist()])[places]
+    marks = _SHAPES.of(typed.codes)
     repeats, kept = marks[1:] == marks[:-1], np.ones(len(marks), np.bool_)
     kept[3:] = ~(repeats[2:] & repeats[1:-1] & repeats[:-2])
     return Column.from_codes(marks[kept]).beginnings(_SHAPE_LENGTH)

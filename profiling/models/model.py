@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from agewatch.profiling import collector
 from agewatch.profiling.errors import AgewatchError
 from agewatch.profiling.features.bags import Counts
 from agewatch.profiling.models import assessing, storage
@@ -63,6 +64,7 @@ class Model:
         """Weigh each subject against their minimum age, 13 to 18. No result depends on the rest of the batch."""
         return assessing.assess(self.parts, subjects, minimum_ages)
 
+    @collector.paused()
     def predict(
         self, authors: Sequence[Sequence[str]], lang: str | Sequence[str | None] | None = None
     ) -> list[Estimate]:

@@ -22,7 +22,6 @@ AGES = range(6, 96)  # what somebody who writes posts could seriously claim
 _LONGEST_WORD = 20
 # Handles, hashtags, times, decades, dates and links.
 _NO_WORD = re.compile(r"[@#]\w|\d+(?:[ap]m|'?s)$|\d{5}|\d+[a-z]+\d|[\w.:]{4,}/")
-_IN_PLAIN_LETTERS = re.compile(r"[!-~º¿¡]{1,20}").fullmatch
 _PIECES = re.compile(r"[a-z]+|\d+(?:[.,:]\d+)*|[/'&]").findall
 _SMALL_NUMBER = re.compile(r"\d(?:º|[a-z])").search
 _NUMBERS = {
@@ -76,6 +75,11 @@ def marks(typed: str, standard: str) -> int:
     return found
 
 
+def is_foreign(letter: str) -> bool:
+    """Whether a character is in no phrase, even once folded. A token that holds one is not worth marking."""
+    return not (folded(letter).isascii() or folded(letter) in "º¿¡")
+
+
 def marks_of(typed: Sequence[str], standards: Sequence[str]) -> list[int]:
     """`marks` for many tokens. Nearly all unchanged ones can be seen to have none once they are folded together."""
     known, words = gate().known, folded("\n".join(typed)).split("\n")[: len(typed)]
@@ -83,7 +87,8 @@ def marks_of(typed: Sequence[str], standards: Sequence[str]) -> list[int]:
         marks(text, standard)
         if standard != (lower := text.lower())
         or lower in known
-        or (_IN_PLAIN_LETTERS(word) and (not known.isdisjoint(_PIECES(word)) or _SMALL_NUMBER(word)))
+        or not known.isdisjoint(_PIECES(word))
+        or _SMALL_NUMBER(word)
         else 0
         for text, standard, word in zip(typed, standards, words, strict=True)
     ]

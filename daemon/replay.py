@@ -28,7 +28,7 @@ BATCH_BYTES = 8 << 20
 TICK_EVENTS = 20_000  # the most between two ticks, however little time they span
 LOOKAHEAD = 2  # the clock follows an event only as far as this many after it agree, so one stray time moves nothing
 COMMIT_SECONDS = 1.0
-COMMIT_SHARE = 0.04  # of the running time, at most
+COMMIT_SHARE = 0.025  # of the running time, at most
 
 Times = NDArray[np.float64]
 
@@ -86,7 +86,7 @@ class Replay:
             self._folder.close()
 
     def _apply(self, batch: list[Item], times: Times) -> None:
-        messages = self.engine.digest([item[1] for item in batch])
+        messages = self.engine.digest([item[0] for item in batch])
         self.clock = self.clock or float(times[0])
         clocks: list[float] = np.maximum.accumulate(np.maximum(times, self.clock)).tolist()
         start = 0
@@ -101,7 +101,7 @@ class Replay:
     def _hold(self, items: list[Item], messages: list[UserEvent], clock: float) -> None:
         self.clock = clock
         self._unticked += messages
-        last = {item[2]: item[3] for item in (items if len(self._sources) > 1 else items[-1:])}
+        last = {item[2]: item[3:] for item in (items if len(self._sources) > 1 else items[-1:])}
         for source, mark in last.items():
             source.reach(mark)
 
@@ -164,11 +164,11 @@ def _batches(items: Iterator[Item]) -> Iterator[tuple[list[Item], Times]]:
         carried, size = len(held), 0
         for item in islice(items, BATCH):
             held.append(item)
-            size += item[4]
+            size += item[1]
             if size > BATCH_BYTES:
                 break
         ended = len(held) == carried
-        times = np.array([item[0] for item in held] + [math.inf] * (LOOKAHEAD * ended))
+        times = np.array([item[0].time for item in held] + [math.inf] * (LOOKAHEAD * ended))
         if ready := max(len(times) - LOOKAHEAD, 0):
             yield held[:ready], np.minimum.reduce([times[ahead : ahead + ready] for ahead in range(LOOKAHEAD + 1)])
         if ended:

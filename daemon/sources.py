@@ -18,7 +18,7 @@ MARK_EVERY = 10_000  # records; resuming holds about this many in memory
 
 Records = Iterable[tuple[int, bytes]]  # line numbers and lines
 Mark = tuple[int, int]  # how many records were read, and their checksum
-Item = tuple[float, Event, "Source", Mark, int]  # the last is the size of its record
+Item = tuple[Event, int, "Source", int, int]  # with the size of its record, and the two parts of a Mark
 
 
 class Source:
@@ -47,7 +47,7 @@ class Source:
             latest = event.time
             if latest is now:
                 self._timed = False
-            yield latest, event, self, (count, checksum), len(raw)
+            yield event, len(raw), self, count, checksum
 
     def _unread(self, store: Store) -> Iterator[tuple[int, bytes]]:
         """Skips each stretch of records whose checksum the store has seen."""
@@ -81,4 +81,4 @@ class Source:
 
 
 def in_time_order(streams: Sequence[Iterator[Item]]) -> Iterator[Item]:
-    return streams[0] if len(streams) == 1 else heapq.merge(*streams, key=lambda item: item[0])
+    return streams[0] if len(streams) == 1 else heapq.merge(*streams, key=lambda item: item[0].time)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -208,12 +209,13 @@ def _latest(posts: bytes) -> bytes:
     return posts if len(posts) <= MAX_AUTHOR_BYTES else posts[posts.index(END, -MAX_AUTHOR_BYTES) + 1 :]
 
 
+def _place(tag: str | None) -> int:
+    lang = given(tag)
+    return _UNTAGGED if lang is None else LANGUAGES.index(lang) if lang in LANGUAGES else SKIPPED
+
+
 def _places(tags: Sequence[str | None]) -> Integers:
-    places = {}
-    for tag in set(tags):
-        lang = given(tag)
-        places[tag] = _UNTAGGED if lang is None else LANGUAGES.index(lang) if lang in LANGUAGES else SKIPPED
-    return np.fromiter(map(places.__getitem__, tags), np.int64, len(tags))
+    return np.fromiter(map(cache(_place), tags), np.int64, len(tags))
 
 
 def _runs(texts: Sequence[str]) -> Iterator[tuple[int, int]]:

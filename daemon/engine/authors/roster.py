@@ -74,9 +74,8 @@ class Roster:
 
     def replace_bag(self, entry: Entry, bag: bytes) -> None:
         """Gives the entry a bag that holds its pending posts."""
-        self.size -= entry.size()
+        self.size += len(bag) - len(entry.bag or b"") - sum(map(len, entry.author.pending))
         entry.bag, entry.bag_changed, entry.author.pending = bag, True, []
-        self.size += entry.size()
 
     def posted(self, entry: Entry, post: Post, record: int = 0) -> None:
         """Notes a post that was added to the entry; `record` is its place in the journal, if it came from there."""

@@ -100,6 +100,7 @@ class Learner:
             self._promote(job.result())
 
     def write(self) -> None:
+        self.ledger.write()
         if (current := encode(self._schedule)) != self._stored:
             self._store.put(PROGRESS, current)
             self._stored = current

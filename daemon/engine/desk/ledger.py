@@ -11,6 +11,7 @@ from agewatch.profiling.text.language import LANGUAGES
 
 HALVES = {"declared": b"s", "label": b"v"}
 SLACK = 0.1  # how far the sample may stray from its size before its share is set again
+UNWRITTEN_BYTES = 32 << 20  # of rows that wait for the commit, since an active user's is soon replaced
 
 _EXAMPLE = msgspec.msgpack.Decoder(Example)
 
@@ -24,6 +25,8 @@ class Ledger:
         self._store = store
         self._size = size
         self._counts = {(half, lang): store.count(_section(half, lang)) for half in HALVES for lang in LANGUAGES}
+        self._unwritten: dict[bytes, bytes] = {}  # the longest unchanged first
+        self._unwritten_bytes = 0
 
     def count(self, half: str) -> int:
         return sum(self._counts[half, lang] for lang in LANGUAGES)
@@ -34,9 +37,24 @@ class Ledger:
         changed = self._remove(lesson.key, lesson.half, but=lang)
         if lang:
             key = _section(lesson.half, lang) + lesson.key
-            self._counts[lesson.half, lang] += not self._store.has(key)
-            self._store.put(key, encode(lesson.example))
+            self._counts[lesson.half, lang] += not (self._take(key) or self._store.has(key))
+            row = self._unwritten[key] = encode(lesson.example)
+            self._unwritten_bytes += len(row)
+            if self._unwritten_bytes > UNWRITTEN_BYTES:
+                self.write(but_bytes=UNWRITTEN_BYTES * 3 // 4)
         return changed or lang is not None
+
+    def write(self, but_bytes: int = 0) -> None:
+        """Puts the rows that wait in the store."""
+        for key in list(self._unwritten):
+            if self._unwritten_bytes <= but_bytes:
+                break
+            self._store.put(key, self._take(key))
+
+    def _take(self, key: bytes) -> bytes:
+        row = self._unwritten.pop(key, b"")
+        self._unwritten_bytes -= len(row)
+        return row
 
     def remove(self, key: bytes) -> bool:
         return sum(self._remove(key, half) for half in HALVES) > 0
@@ -44,7 +62,10 @@ class Ledger:
     def _remove(self, key: bytes, half: str, but: str | None = None) -> bool:
         found = False
         for lang in LANGUAGES:
-            if lang != but and self._store.delete(_section(half, lang) + key):
+            if lang == but or not self._counts[half, lang]:
+                continue
+            row = _section(half, lang) + key
+            if self._store.delete(row) | bool(self._take(row)):
                 self._counts[half, lang] -= 1
                 found = True
         return found
@@ -54,6 +75,7 @@ class Ledger:
         shares = dict(shares)
         for lang in LANGUAGES:
             if self._counts["declared", lang] > self._size * (1 + SLACK):
+                self.write()
                 leaving = self._store.keys(_section("declared", lang), skip=self._size)
                 shares[lang] = reservoir_draw(leaving[0])
                 for key in leaving:
@@ -70,6 +92,7 @@ class Ledger:
 
         A rebuild holds them all in memory, so labels displace up to half of a language's sample.
         """
+        self.write()
         rows: dict[bytes, Example] = {}
         for lang in LANGUAGES:
             labelled, sample = (

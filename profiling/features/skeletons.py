@@ -5,13 +5,12 @@ A chunk's skeleton has a stand-in for each run of letters or of digits that cann
 """
 
 import re
-from itertools import chain
 
 import numpy as np
 
 from agewatch.profiling.compiled import compiled, wide
 from agewatch.profiling.features.bags import Entries, Integers
-from agewatch.profiling.features.table import END, Bytes, Lists, Table
+from agewatch.profiling.features.table import END, WHITE_SPACE, Bytes, Lists, Table
 from agewatch.profiling.text.letters import revealed
 from agewatch.profiling.text.tokens import KEYWORDS, KINDS, LONGEST_HOST, TOKEN, kind_of
 
@@ -20,9 +19,9 @@ FIRST_KIND = ord("a")  # a token is its text and a letter for its place in KINDS
 
 _PLACES_A_SKELETON = 24  # on average: three for each token
 _PLACES = {kind: place for place, kind in enumerate(KINDS)}
-_DISGUISED = re.compile(r"[&\x80-\U0010ffff][^ ]*")
-_WHITE_SPACE = re.compile(r"\s")  # such as an entity stands for
+_DISGUISED = re.compile(rb"[&\x80-\xff][^ ]*")
 _BLANK = 0x1F  # white space to the tokenizer, but not to a table
+_BLANKED = bytes.maketrans(WHITE_SPACE, bytes([_BLANK]) * len(WHITE_SPACE))  # an entity can stand for any
 _END, _SPACE, _AT, _DOT, _SLASH = END + b" @./"
 _OTHER, _LETTER, _DIGIT = range(3)
 _CLASSES = np.array([_LETTER * each.isalpha() + _DIGIT * each.isdigit() for each in (bytes([n]) for n in range(256))])
@@ -86,8 +85,7 @@ class Skeletons:
 
     def cut(self, chunks: Bytes) -> bytes:
         """A group of tokens for each chunk. The chunks are UTF-8, each followed by a space. Raises CacheFull."""
-        shown = _DISGUISED.sub(_revealed, str(chunks.data, "utf-8", "surrogatepass"))
-        text = np.frombuffer(shown.encode("utf-8", "surrogatepass"), np.uint8)
+        text = np.frombuffer(_DISGUISED.sub(_revealed, chunks.tobytes()), np.uint8)
         starts = np.empty(np.count_nonzero(text == _SPACE), np.uint32)
         out, origins = np.empty(4 * len(text), np.uint8), np.empty(2 * len(text), np.uint32)
         size = _skeletons(text, _KEYWORDS, LONGEST_HOST, out, origins, starts)
@@ -97,15 +95,18 @@ class Skeletons:
         return out[: _flesh(text, origins, starts, skeletons, self._cuts.offsets, self._cuts.items, out)].tobytes()
 
 
-def _revealed(found: re.Match[str]) -> str:
-    return _WHITE_SPACE.sub(chr(_BLANK), revealed(found[0])[0])
+def _revealed(found: re.Match[bytes]) -> bytes:
+    shown, _ = revealed(found[0].decode("utf-8", "surrogatepass"))
+    return shown.encode("utf-8", "surrogatepass").translate(_BLANKED)
 
 
 def _cuts(skeletons: Bytes) -> tuple[Integers, Integers]:
     """Each token's start and end in its skeleton's bytes, and its kind; and where each skeleton's numbers end."""
-    pieces = TOKEN.finditer(str(skeletons.data, "utf-8", "surrogatepass"))
-    numbers = chain.from_iterable((*found.span(), _PLACES[kind_of(found)]) for found in pieces)
-    cuts = np.fromiter(numbers, np.int64).reshape(-1, 3)
+    numbers: list[int] = []
+    for found in TOKEN.finditer(str(skeletons.data, "utf-8", "surrogatepass")):
+        numbers += found.span()
+        numbers.append(_PLACES[kind_of(found)])
+    cuts = np.array(numbers, np.int64).reshape(-1, 3)
     spans = np.flatnonzero(skeletons >> 6 != 2)[cuts[:, :2]]  # a byte that starts with the bits 10 continues a letter
     stops = np.flatnonzero(skeletons == _SPACE)
     cuts[:, :2] = spans - np.append(0, stops + 1)[stops.searchsorted(spans[:, :1])]

@@ -13,9 +13,10 @@ from agewatch.profiling.features.column import SPACE
 Bytes = NDArray[np.uint8]
 
 END = b"\xff"  # of a group of strings; never part of UTF-8
+WHITE_SPACE = b" \t\n\r\v\f"
 
 _END = END[0]
-_BREAKS = np.isin(np.arange(256), list(b" \t\n\r\v\f" + END)).astype(np.uint8)
+_BREAKS = np.isin(np.arange(256), list(WHITE_SPACE + END)).astype(np.uint8)
 _NUMBER_BITS = 24
 _AHEAD = 24  # strings
 

@@ -35,7 +35,8 @@ _TERM_BITS, _STRETCH = 32 - WEIGHT_BITS, 1 << WEIGHT_BITS
 class Survey(NamedTuple):
     fingerprints: Integers
     pairs: Integers  # what `stated_age_gate.worth_reading` gives for each post
-    places: Integers  # of the tokens that close a pair about age
+    places: Integers  # of the tokens that close a pair
+    closed: Integers  # the pairs that each of those closes
 
 
 @compiled
@@ -46,7 +47,6 @@ def _survey(
     rows: Rows,
     within: Integers,
     closes: int,
-    ages: int,
     found: Integers,
     places: Integers,
 ) -> int:
@@ -62,8 +62,9 @@ def _survey(
                 mixed = wrapped(mixed ^ (mixed >> 29) ^ row.folded, wide(_MIXER))
             closed = (row.marks >> closes) & (row.marks & w0 | m1 & w1 | m2 & w2 | m3 & w3 | m4 & w4)
             pairs |= closed
-            if closed & ages:
-                places[hits], hits = i, hits + 1
+            if closed:
+                places[0, hits], places[1, hits] = i, closed
+                hits += 1
             m1, m2, m3, m4 = row.marks, m1, m2, m3
         found[0, post], found[1, post] = (mixed >> 32) & 0xFFFFFFFF, pairs
         start = ends[post]
@@ -71,9 +72,9 @@ def _survey(
 
 
 def survey(vocabulary: Vocabulary, tokens: Entries, ends: Integers, langs: Integers) -> Survey:
-    found, places = np.empty((2, len(ends)), np.int64), np.empty(len(tokens), np.int64)
-    hits = _survey(tokens, ends, langs, vocabulary.rows, np.array(gate().within), CLOSES, gate().ages, found, places)
-    return Survey(found[0], found[1], places[:hits])
+    found, places = np.empty((2, len(ends)), np.int64), np.empty((2, len(tokens)), np.int64)
+    hits = _survey(tokens, ends, langs, vocabulary.rows, np.array(gate().within), CLOSES, found, places)
+    return Survey(found[0], found[1], places[0, :hits], places[1, :hits])
 
 
 @compiled

@@ -179,7 +179,7 @@ class Counts:
         ends = np.fromiter(map(len, heads), np.int64, len(heads)).cumsum() >> 2
         table = np.zeros((len(heads), COUNTS), np.int64)
         _counts(np.frombuffer(b"".join(heads), np.uint32), ends, table)
-        self._hold(table.astype(np.float32) / ONE)
+        self._hold((table / ONE).astype(np.float32))
 
     def _hold(self, table: NDArray[np.float32]) -> None:
         self._table, self.posts, self.words = table, table[:, POSTS], table[:, _WORDS]

@@ -12,6 +12,7 @@ from agewatch.profiling.features.table import Lists, Table
 
 MAX_CHUNKS = 1 << 20
 MAX_TOKENS = 1 << 19
+SPELLING_EXTRA = 2  # bytes after a token's text: the letter of its kind, and a space
 
 _TOKENS_A_CHUNK, _BYTES_A_TOKEN = 3, 16  # on average
 _AHEAD = 12  # chunks
@@ -44,19 +45,13 @@ class Cut(NamedTuple):
 
     tokens: Entries
     ends: Integers  # of each post's tokens
+    stops: Integers  # where in the text each post's END is
     firsts: Entries  # the place of each chunk's first token
     edges: Entries  # where in the text each chunk starts and stops, in turn
 
-    def around(self, places: Integers, neighbours: int) -> Integers:
-        """For each token at these places, a row of four places in the text, which may lie beyond its ends.
-
-        They are the start and end of the token's chunk and, outside those, of so many neighbours with their spaces.
-        """
-        chunks = self.firsts.searchsorted(places.astype(np.uint32), "right") - 1
-        wanted = 2 * chunks[:, None] + [-1 - 2 * neighbours, 0, 1, 2 + 2 * neighbours]
-        found = self.edges.take(wanted, mode="clip").astype(np.int64)
-        found[wanted < 0], found[wanted >= len(self.edges)] = 0, np.iinfo(np.uint32).max
-        return found
+    def spans(self, posts: Integers) -> Integers:
+        """A row for each of these posts: where it starts and stops in the text."""
+        return np.array([np.where(posts, self.stops[posts - 1] + 1, 0), self.stops[posts]]).T
 
 
 class Chunks:
@@ -65,22 +60,22 @@ class Chunks:
     def __init__(self) -> None:
         self._chunks, self._tokens, self._skeletons = Table(MAX_CHUNKS), Table(MAX_TOKENS), Skeletons()
         self._cuts = Lists(MAX_CHUNKS, _TOKENS_A_CHUNK * MAX_CHUNKS, np.uint32)
-        self._spellings = Lists(MAX_TOKENS, _BYTES_A_TOKEN * MAX_TOKENS, np.uint8)
+        self.spellings = Lists(MAX_TOKENS, _BYTES_A_TOKEN * MAX_TOKENS, np.uint8)
 
     def cut(self, text: bytes) -> Cut:
         """`text` is posts in UTF-8, each followed by END. Raises CacheFull."""
-        chunks, ends, edges, new = self._chunks.number(text)
+        chunks, ends, stops, edges, new = self._chunks.number(text)
         if len(new):
-            numbers, stops, _, spellings = self._tokens.number(self._skeletons.cut(new))
-            self._cuts.extend(numbers, stops)
-            self._spellings.extend(spellings, np.flatnonzero(spellings == SPACE) + 1)
+            numbers, sizes, _, _, spellings = self._tokens.number(self._skeletons.cut(new))
+            self._cuts.extend(numbers, sizes)
+            self.spellings.extend(spellings, np.flatnonzero(spellings == SPACE) + 1)
         tokens = np.empty(len(text) + 2, np.uint32)
         _expand(chunks, ends, self._cuts.offsets, self._cuts.items, tokens)
-        return Cut(tokens[: ends[-1]], ends, chunks, edges)
+        return Cut(tokens[: ends[-1]], ends, stops, chunks, edges)
 
     def spelt(self, numbers: Integers) -> tuple[list[str], Integers]:
         """The texts of numbered tokens, and their places in KINDS."""
-        held = self._spellings.joined(numbers)
+        held = self.spellings.joined(numbers)
         letters = np.flatnonzero(held == SPACE) - 1
         texts = str(np.delete(held, letters).data, "utf-8", "surrogatepass").split(" ")[:-1]
         return texts, held[letters].astype(np.int64) - FIRST_KIND

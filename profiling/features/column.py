@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import Self
 
@@ -19,8 +19,10 @@ class Column:
         self.text = text
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> Self:
-        return cls(" ".join(["", *texts, ""]))
+    def of(cls, texts: list[str]) -> Self:
+        column = cls(" ".join(["", *texts, ""]))
+        column.texts = texts
+        return column
 
     @classmethod
     def from_codes(cls, codes: NDArray[np.uint32]) -> Self:
@@ -51,9 +53,11 @@ class Column:
         depths = np.arange(len(self.codes) - 1) - self.spaces[:-1].repeat(self.sizes + 1)
         return Column.from_codes(self.codes[np.append(depths <= size, True)])
 
-    def holding(self, marked: NDArray[np.bool_]) -> NDArray[np.intp]:
-        """The place of the text that holds each marked code point."""
-        return self.spaces.searchsorted(np.flatnonzero(marked)) - 1
+    def have(self, marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Whether each text has one of the marked code points."""
+        found = np.zeros(len(self.sizes), np.bool_)
+        found[self.spaces.searchsorted(np.flatnonzero(marked)) - 1] = True
+        return found
 
     def matching(self, pattern: re.Pattern[str]) -> NDArray[np.intp]:
         """The places of the texts at which a pattern that starts with a space matches."""

@@ -1,7 +1,7 @@
 """The cached, batched path from strings to bags."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -14,21 +14,16 @@ from numpy.typing import NDArray
 from agewatch.profiling.features.bagging import Survey, bagged, survey
 from agewatch.profiling.features.bags import Integers
 from agewatch.profiling.features.chunks import Cut
-from agewatch.profiling.features.remarks import NEIGHBOURS, CloseReader, Place
-from agewatch.profiling.features.table import END, CacheFull
+from agewatch.profiling.features.excerpts import Excerpt, excerpts
+from agewatch.profiling.features.remarks import CloseReader
+from agewatch.profiling.features.runs import readable, runs_of_authors, runs_of_posts
+from agewatch.profiling.features.table import CacheFull
 from agewatch.profiling.features.vocabulary import SKIPPED, Vocabulary
 from agewatch.profiling.text.language import LANGUAGES, OUTCOMES, decide, detect, given
 from agewatch.profiling.text.normaliser import Normaliser
-from agewatch.profiling.text.quotes import own_words
 from agewatch.profiling.text.stated_age import StatedAge
 from agewatch.profiling.text.stated_age_gate import gate
 
-# Both are far more than a bag can hold, and bound the time that one record can take.
-MAX_POST_CHARACTERS = 1 << 15  # a longer post is read at its start and at its end
-MAX_AUTHOR_BYTES = 1 << 18  # `Reader.authors` reads an author's last posts, up to this size
-
-_RUN_SIZE = 1 << 19  # characters at a time: enough to spread the cost of each call into NumPy
-_POST_SIZE = 16  # what a post adds to a run beside its text
 _UNTAGGED = -2
 
 
@@ -71,10 +66,25 @@ class _Run(NamedTuple):
     def bags(self, groups: Integers) -> list[bytes]:
         return bagged(self.vocabulary, self.cut.tokens, self.cut.ends, self.langs, self.votes, groups)
 
-    def spans(self, posts: Integers) -> Integers:
-        """A row for each of these posts: where it starts and stops in the text."""
-        stops = np.append(-1, _stops(self.text))
-        return np.array([stops[posts] + 1, stops[posts + 1]]).T
+    def sifted(
+        self, topic: int, wanted: Sequence[object] | None, may_hold: Callable[[Excerpt, str, int], bool]
+    ) -> Iterator[tuple[int, str, str, int]]:
+        """The place, text, language and pairs of each `wanted` post that `may_hold` a phrase at a pair of `topic`."""
+        places = self.survey.places[self.survey.closed & topic > 0]
+        owners = self.cut.ends.searchsorted(places, "right")
+        counted = self.langs[owners] != SKIPPED
+        if wanted is not None:
+            counted &= np.array([bool(wanted[at]) for at in owners.tolist()], np.bool_)
+        if not counted.any():
+            return
+        owners, passed = owners[counted], -1
+        langs, spans = self.langs[owners], self.cut.spans(owners)
+        found = excerpts(self.vocabulary, self.text, self.cut, places[counted], langs, spans)
+        columns = (column.tolist() for column in (owners, langs, self.survey.pairs[owners], spans))
+        for excerpt, at, lang, pairs, (start, stop) in zip(found, *columns, strict=True):
+            if at != passed and may_hold(excerpt, LANGUAGES[lang], pairs):
+                passed = at
+                yield at, self.text[start:stop].decode("utf-8", "surrogatepass"), LANGUAGES[lang], pairs
 
 
 class Reader:
@@ -97,48 +107,40 @@ class Reader:
 
         Given `addressed`, contact cues are looked for only in the posts for which it is true.
         """
-        posts, tagged, texts = Posts(), _places(langs), list(texts)
+        posts, tagged, texts = Posts(), _places(langs), readable(texts)
         for at in np.flatnonzero(tagged == SKIPPED).tolist():
             texts[at] = ""
         with self._lock:
-            for start, stop in _runs(texts):
-                run = self._scan(_encoded(texts[start:stop]), tagged[start:stop])
+            for text, start, stop in runs_of_posts(texts):
+                run = self._scan(text, tagged[start:stop])
                 posts.langs.extend(map(OUTCOMES.__getitem__, run.langs.tolist()))
                 posts.bags.extend(run.bags(np.arange(1, stop - start + 1)))
                 posts.fingerprints.extend(run.survey.fingerprints.tolist())
                 for at, stated in self._stated(run, times and times[start:stop]):
                     posts.remarks[start + at] = Remark(stated, ())
-                for at in (np.flatnonzero(run.survey.pairs & gate().cues) + start).tolist():
-                    if addressed is None or addressed[at]:
-                        pairs, said = int(run.survey.pairs[at - start]), posts.remarks.get(at)
-                        if cues := self._close.cues(_own(texts[at]), posts.langs[at], pairs):
-                            posts.remarks[at] = Remark(said.stated if said else None, cues)
+                for at, cues in self._cues(run, addressed and addressed[start:stop]):
+                    said = posts.remarks.get(start + at)
+                    posts.remarks[start + at] = Remark(said.stated if said else None, cues)
         return posts
 
     def authors(self, texts: Sequence[Sequence[str]], langs: Sequence[str | None]) -> Authors:
         """Each author's posts, oldest first, as one bag without decay. A repeated post counts once."""
         authors, tagged = Authors(), _places(langs)
-        held: list[bytes] = []
-        size = 0
+        wanted = (() if lang == SKIPPED else own for own, lang in zip(texts, tagged.tolist(), strict=True))
         with self._lock:
-            for read, (own, lang) in enumerate(zip(texts, tagged.tolist(), strict=True), 1):
-                held.append(_latest(_encoded(own if own and lang != SKIPPED else [""])))
-                size += len(held[-1])
-                if size > _RUN_SIZE or read == len(texts):
-                    self._pool(held, tagged[read - len(held) : read], authors)
-                    held, size = [], 0
+            for text, counts in runs_of_authors(wanted):
+                self._pool(text, np.array(counts), tagged[len(authors.bags) :][: len(counts)], authors)
         return authors
 
     def bio(self, text: str, time: float | None) -> StatedAge | None:
         """The age that a profile's text gives."""
-        text = _own(text)
+        (text,) = readable([text])
         lang = likeliest if (likeliest := detect(text)) in LANGUAGES else LANGUAGES[0]
         return self._close.bio(text, lang, time)
 
-    def _pool(self, held: list[bytes], tagged: Integers, authors: Authors) -> None:
-        text = b"".join(held)
-        sizes = np.diff(_stops(text).searchsorted(np.cumsum([0, *map(len, held)])))
-        owners = np.arange(len(authors.bags), len(authors.bags) + len(held)).repeat(sizes)
+    def _pool(self, text: bytes, sizes: Integers, tagged: Integers, authors: Authors) -> None:
+        """`sizes` is how many of the posts in `text` each author has."""
+        owners = np.arange(len(authors.bags), len(authors.bags) + len(sizes)).repeat(sizes)
         run = self._scan(text, tagged.repeat(sizes))
         repeated = np.ones(len(owners), np.bool_)
         repeated[np.unique(owners << 32 | run.survey.fingerprints, return_index=True)[1]] = False
@@ -149,20 +151,14 @@ class Reader:
 
     def _stated(self, run: _Run, times: Sequence[float] | None) -> Iterator[tuple[int, StatedAge]]:
         """The places of the posts that state an age, each with what it says."""
-        if not len(places := run.survey.places):
-            return
-        owners, tried = run.cut.ends.searchsorted(places, "right"), -1
-        spans = run.spans(owners)
-        edges = run.cut.around(places, NEIGHBOURS).clip(spans[:, :1], spans[:, 1:])
-        columns, text = (owners, run.langs[owners], run.survey.pairs[owners], spans, edges), run.text
-        for at, lang, pairs, (start, stop), (a, b, c, d) in zip(*(each.tolist() for each in columns), strict=True):
-            if at == tried or lang == SKIPPED:
-                continue
-            place = Place(_decoded(text[a:b]), _decoded(text[b:c]), _decoded(text[c:d]), a == start, d == stop)
-            if self._close.may_state(place, LANGUAGES[lang], pairs):
-                tried, time = at, times[at] if times else None
-                if stated := self._close.stated(_decoded(text[start:stop]), LANGUAGES[lang], time, pairs):
-                    yield at, stated
+        for at, text, lang, pairs in run.sifted(gate().ages, None, self._close.may_state):
+            if stated := self._close.stated(text, lang, times[at] if times else None, pairs):
+                yield at, stated
+
+    def _cues(self, run: _Run, addressed: Sequence[object] | None) -> Iterator[tuple[int, tuple[str, ...]]]:
+        for at, text, lang, pairs in run.sifted(gate().cues, addressed, self._close.may_ask):
+            if cues := self._close.cues(text, lang, pairs):
+                yield at, cues
 
     def _scan(self, text: bytes, langs: Integers) -> _Run:
         # Set aside until it is whole again, so that an interruption leaves no half-filled cache behind.
@@ -184,31 +180,6 @@ class Reader:
         return _Run(text, vocabulary, cut, langs, votes, survey(vocabulary, cut.tokens, cut.ends, langs))
 
 
-def _own(text: str) -> str:
-    text = own_words(text)
-    half = MAX_POST_CHARACTERS // 2
-    return text if len(text) <= MAX_POST_CHARACTERS else f"{text[: half - 1]}\n{text[-half:]}"
-
-
-def _encoded(texts: Sequence[str]) -> bytes:
-    """Each text's own words, followed by END. Few texts have a sign that `_own` acts on, so the rest spare the call."""
-    own = [_own(t) if len(t) > MAX_POST_CHARACTERS or ">" in t or "&" in t or "@" in t else t for t in texts]
-    return END.join([text.encode("utf-8", "surrogatepass") for text in own]) + END
-
-
-def _decoded(text: bytes) -> str:
-    return text.decode("utf-8", "surrogatepass")
-
-
-def _stops(posts: bytes) -> Integers:
-    return np.flatnonzero(np.frombuffer(posts, np.uint8) == END[0])
-
-
-def _latest(posts: bytes) -> bytes:
-    """The last of them that are within an author's limit."""
-    return posts if len(posts) <= MAX_AUTHOR_BYTES else posts[posts.index(END, -MAX_AUTHOR_BYTES) + 1 :]
-
-
 def _place(tag: str | None) -> int:
     lang = given(tag)
     return _UNTAGGED if lang is None else LANGUAGES.index(lang) if lang in LANGUAGES else SKIPPED
@@ -216,14 +187,3 @@ def _place(tag: str | None) -> int:
 
 def _places(tags: Sequence[str | None]) -> Integers:
     return np.fromiter(map(cache(_place), tags), np.int64, len(tags))
-
-
-def _runs(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Cuts texts into runs that pass _RUN_SIZE by at most one text."""
-    sizes = np.minimum(np.fromiter(map(len, texts), np.int64, len(texts)), MAX_POST_CHARACTERS)
-    totals = (sizes + _POST_SIZE).cumsum()
-    start = 0
-    while start < len(sizes):
-        stop = min(len(sizes), int(totals.searchsorted(_RUN_SIZE + (totals[start - 1] if start else 0))) + 1)
-        yield start, stop
-        start = stop

@@ -11,7 +11,7 @@ import numpy as np
 from agewatch.profiling.compiled import compiled, wide
 from agewatch.profiling.features.bags import Entries, Integers
 from agewatch.profiling.features.table import END, WHITE_SPACE, Bytes, Lists, Table
-from agewatch.profiling.text.letters import revealed
+from agewatch.profiling.text.letters import as_seen
 from agewatch.profiling.text.tokens import KEYWORDS, KINDS, LONGEST_HOST, TOKEN, kind_of
 
 MAX_SKELETONS = 1 << 18
@@ -89,18 +89,17 @@ class Skeletons:
         starts = np.empty(np.count_nonzero(text == _SPACE), np.uint32)
         out, origins = np.empty(4 * len(text), np.uint8), np.empty(2 * len(text), np.uint32)
         size = _skeletons(text, _KEYWORDS, LONGEST_HOST, out, origins, starts)
-        skeletons, _, _, new = self._table.number(out[:size].tobytes())
+        skeletons, *_, new = self._table.number(out[:size].tobytes())
         if len(new):
             self._cuts.extend(*_cuts(new))
         return out[: _flesh(text, origins, starts, skeletons, self._cuts.offsets, self._cuts.items, out)].tobytes()
 
 
 def _revealed(found: re.Match[bytes]) -> bytes:
-    shown, _ = revealed(found[0].decode("utf-8", "surrogatepass"))
-    return shown.encode("utf-8", "surrogatepass").translate(_BLANKED)
+    return as_seen(found[0].decode("utf-8", "surrogatepass")).encode("utf-8", "surrogatepass").translate(_BLANKED)
 
 
-def _cuts(skeletons: Bytes) -> tuple[Integers, Integers]:
+def _cuts(skeletons: Bytes) -> tuple[Entries, Integers]:
     """Each token's start and end in its skeleton's bytes, and its kind; and where each skeleton's numbers end."""
     numbers: list[int] = []
     for found in TOKEN.finditer(str(skeletons.data, "utf-8", "surrogatepass")):
@@ -110,4 +109,4 @@ def _cuts(skeletons: Bytes) -> tuple[Integers, Integers]:
     spans = np.flatnonzero(skeletons >> 6 != 2)[cuts[:, :2]]  # a byte that starts with the bits 10 continues a letter
     stops = np.flatnonzero(skeletons == _SPACE)
     cuts[:, :2] = spans - np.append(0, stops + 1)[stops.searchsorted(spans[:, :1])]
-    return cuts.ravel(), 3 * spans[:, 0].searchsorted(stops)
+    return cuts.astype(np.uint32).ravel(), 3 * spans[:, 0].searchsorted(stops)

@@ -1,7 +1,7 @@
 """A hash table that numbers the distinct strings between white space, with no Python object for any of them."""
 
 import secrets
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from agewatch.profiling.features.bags import Entries, Integers
 from agewatch.profiling.features.column import SPACE
 
 Bytes = NDArray[np.uint8]
+Item = TypeVar("Item", np.uint8, np.uint32)
 
 END = b"\xff"  # of a group of strings; never part of UTF-8
 WHITE_SPACE = b" \t\n\r\v\f"
@@ -28,12 +29,13 @@ class CacheFull(Exception):
 class Numbered(NamedTuple):
     numbers: Entries
     ends: Integers  # where each group's numbers end
+    stops: Integers  # where in the text each group's END is
     edges: Entries  # where in the text each string starts and stops, in turn
     new: Bytes  # the strings that took new numbers, in order, each followed by a space
 
 
 @compiled
-def _split(text: Bytes, size: int, edges: Entries, ends: Integers) -> int:
+def _split(text: Bytes, size: int, edges: Entries, ends: Integers, stops: Integers) -> int:
     """Finds where each string starts and stops, and how many there are up to each group's end and in all."""
     found = groups = 0
     before = 1
@@ -43,7 +45,7 @@ def _split(text: Bytes, size: int, edges: Entries, ends: Integers) -> int:
         found += outside ^ before
         before = outside
         if text[at] == _END:
-            ends[groups] = found >> 1
+            ends[groups], stops[groups] = found >> 1, at
             groups += 1
     return found >> 1
 
@@ -110,25 +112,26 @@ class Table:
         New ones take the next numbers, or the largest there is if the table is not to `grow`.
         """
         letters = np.frombuffer(text + bytes(8), np.uint8)
-        edges, ends = np.empty(len(text) + 1, np.uint32), np.empty(np.count_nonzero(letters == _END), np.int64)
-        strings = _split(letters, len(text), edges, ends)
+        edges = np.empty(len(text) + 1, np.uint32)
+        ends, stops = np.empty((2, np.count_nonzero(letters == _END)), np.int64)
+        strings = _split(letters, len(text), edges, ends, stops)
         keys, numbers, new = np.empty(strings, np.int64), np.empty(strings, np.uint32), np.empty(len(text), np.uint8)
         _hash(letters, edges, self._salts, keys)
         self.size, written = _number(letters, edges, keys, self._slots, self.size, grow, numbers, new)
         if self.size < 0:
             raise CacheFull
-        return Numbered(numbers, ends, edges[: 2 * strings], new[:written])
+        return Numbered(numbers, ends, stops, edges[: 2 * strings], new[:written])
 
 
-class Lists:
+class Lists(Generic[Item]):
     """Up to `capacity` numbered lists, end to end in one array of `room` items."""
 
-    def __init__(self, capacity: int, room: int, kind: type[np.integer]) -> None:
+    def __init__(self, capacity: int, room: int, kind: type[Item]) -> None:
         self.size = 0
         self.offsets = np.zeros(capacity + 1, np.uint32)  # list n is `items[offsets[n] : offsets[n + 1]]`
-        self.items: NDArray[np.integer] = np.zeros(room + 2, kind)  # a loop may read two past the end
+        self.items: NDArray[Item] = np.zeros(room + 2, kind)  # a loop may read two past the end
 
-    def extend(self, items: NDArray[np.integer], ends: Integers) -> None:
+    def extend(self, items: NDArray[Item], ends: Integers) -> None:
         """Adds the lists that end at these places in `items`. Raises CacheFull."""
         held = int(self.offsets[self.size])
         if held + len(items) + 2 > len(self.items):
@@ -137,11 +140,9 @@ class Lists:
         self.offsets[self.size + 1 : self.size + 1 + len(ends)] = ends + held
         self.size += len(ends)
 
-    def joined(self, numbers: Integers) -> NDArray[np.integer]:
+    def joined(self, numbers: Integers) -> NDArray[Item]:
         """These lists, one after another."""
         starts = self.offsets[numbers].astype(np.int64)
         sizes = self.offsets[numbers + 1] - starts
-        found: NDArray[np.integer] = self.items[
-            np.arange(sizes.sum()) + (starts + sizes - sizes.cumsum()).repeat(sizes)
-        ]
+        found: NDArray[Item] = self.items[np.arange(sizes.sum()) + (starts + sizes - sizes.cumsum()).repeat(sizes)]
         return found

@@ -110,9 +110,8 @@ def spelling_traits(lowers: Column, known: NDArray[np.bool_]) -> NDArray[np.int6
     """The bits of the traits that words have in any language, given which of them are in the dictionary."""
     bits: NDArray[np.int64] = _BY_LENGTH[np.minimum(lowers.sizes, _LONG)] | ~known * BIT["misspelt"]
     repeats = lowers.codes[1:] == lowers.codes[:-1]
-    stretched = lowers.holding(repeats[1:] & repeats[:-1])
-    bits[stretched[~known[stretched]]] |= BIT["lengthened"]
-    bits[lowers.holding(lowers.codes > 127)] |= BIT["accented"]
+    bits |= (lowers.have(repeats[1:] & repeats[:-1]) & ~known) * BIT["lengthened"]
+    bits |= lowers.have(lowers.codes > 127) * BIT["accented"]
     bits[lowers.matching(_LAUGHTER)] |= BIT["laughter"]
     return bits
 
@@ -130,8 +129,8 @@ class WordTraits:
         for ending, bit in sorted(endings, key=lambda pair: -len(pair[0])):
             self._endings.setdefault(ending[-2:], []).append((ending, bit))
         self._last_two = np.zeros((256, 256), np.bool_)
-        for first, second in self._endings:
-            self._last_two[ord(first) & 255, ord(second) & 255] = True
+        for last_two in self._endings:
+            self._last_two[ord(last_two[0]) & 255, ord(last_two[1]) & 255] = True
 
     def may_have_ending(self, lowers: Column) -> NDArray[np.bool_]:
         """An unchanged word has no `bits` unless this is true of it, or it is `listed`."""

@@ -4,9 +4,10 @@ Friends say all of these things to each other, so a cue only ranks a case that o
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from agewatch.profiling.text.phrase_lines import line, spoken
+from agewatch.profiling.text.phrase_sieve import Sieve, sieve_of
 from agewatch.profiling.text.phrases import Phrasebook, phrasebooks
 from agewatch.profiling.text.stated_age_gate import groups_of, pairs_in
 from agewatch.profiling.text.tokens import Token
@@ -25,10 +26,16 @@ def cues_in(words: Callable[[Phrasebook], str], pairs: int, lang: str) -> tuple[
     """The same, for a caller who has the gate's `pairs` and can give the message as `spoken` in any book's words."""
     found = set()
     for book in phrasebooks(lang):
-        if possible := groups_of(book, pairs).intersection(CUES):
+        if sieve := cue_sieve(book, pairs):
             written, warning = line(book, words(book)), book.pattern("<warning> $")
-            for cue in possible:
+            for cue in sieve.possible(written):
                 starts = (match.start() for match in book.pattern(f"<{cue}>").finditer(written))
                 if any(not warning.search(written, max(0, start - _CONTEXT), start + 1) for start in starts):
                     found.add(cue)
     return tuple(cue for cue in CUES if cue in found)
+
+
+@lru_cache(maxsize=1 << 10)
+def cue_sieve(book: Phrasebook, pairs: int) -> Sieve | None:
+    """That of the book's cues which are worth looking for, if any are."""
+    return sieve_of(book, tuple(cue for cue in CUES if cue in groups_of(book, pairs)))

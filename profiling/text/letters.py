@@ -64,6 +64,11 @@ def revealed(text: str) -> tuple[str, list[tuple[int, int]] | None]:
     return ("".join(pieces) + text[done:]).translate(_LOOK_ALIKES), spans
 
 
+def as_seen(text: str) -> str:
+    """What `revealed` gives, without the spans."""
+    return _HIDDEN.sub(_shown, text).translate(_LOOK_ALIKES)
+
+
 def plain(text: str) -> str:
     """A token in ordinary, composed letters.
 
@@ -72,9 +77,8 @@ def plain(text: str) -> str:
     """
     if text.isascii() and "&" not in text:
         return text
-    shown = _HIDDEN.sub(_shown, text).translate(_LOOK_ALIKES)
     # Composing sorts a letter's accents in quadratic time, so a pile of them is cut first.
-    return _DECORATION.sub("", unicodedata.normalize("NFC", _ACCENT_PILE.sub(r"\1", shown))) or text
+    return _DECORATION.sub("", unicodedata.normalize("NFC", _ACCENT_PILE.sub(r"\1", as_seen(text)))) or text
 
 
 def unaccented(word: str) -> str:

@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from itertools import compress
 
 from agewatch.profiling.text.memo import Memo
-from agewatch.profiling.text.phrases import Choice, Group, Phrasebook, is_wildcard, word_pattern
+from agewatch.profiling.text.phrases import UNNAMED, UNREAD, Choice, Group, Phrasebook, is_wildcard, word_pattern
 
 _REMEMBERED_STEPS = 1 << 13
 
@@ -32,6 +32,8 @@ class Sieve:
         self._every = (1 << len(self._next)) - 1
         self._wildcards = list(filter(is_wildcard, self._awaiting))
         self._fitting = re.compile("".join(f"(?=({word_pattern(each)})?)" for each in self._wildcards))
+        self._awaiting[UNNAMED] = self._join("", *("*" in each and not each[0].isdigit() for each in self._wildcards))
+        self._awaiting[UNREAD] = self._every
         self._states = Memo(self._states_for)
         self._joined = cache(self._join)
         self._after = lru_cache(_REMEMBERED_STEPS)(self._step)
@@ -115,3 +117,8 @@ class Sieve:
             state = states.bit_length() - 1
             awaited, states = awaited | self._next[state], states ^ 1 << state
         return awaited, awaited & self._matched
+
+
+@cache
+def sieve_of(book: Phrasebook, names: tuple[str, ...]) -> Sieve | None:
+    return Sieve(book, names) if names else None

@@ -1,6 +1,7 @@
 """Separates what an author wrote from what they passed on."""
 
 import re
+from collections.abc import Iterable
 
 # A quoted line starts with ">", but the faces ">.<", ">_<", ">:(" and "><" do not quote anybody.
 _QUOTED_LINE = re.compile(r"^[ \t]*(?:>|&gt;)(?![._:;=<^-]|&lt;|[wo/]+<|[(\[DO3]+(?!\w)).*\n?", re.MULTILINE)
@@ -20,6 +21,11 @@ def own_words(text: str) -> str:
     if "@" in text and (retweet := _RETWEET.search(text)):
         text = text[: retweet.start()]
     return text
+
+
+def own_words_of(texts: Iterable[str]) -> list[str]:
+    """`own_words` of each text, without a call for the many that hold no sign of a quote."""
+    return [own_words(text) if ">" in text or "&" in text or "@" in text else text for text in texts]
 
 
 def outside_quotation_marks(text: str) -> str:

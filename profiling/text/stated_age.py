@@ -8,11 +8,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any, Literal, get_args
 
 from agewatch.profiling.text.phrase_lines import line, spoken
-from agewatch.profiling.text.phrase_sieve import Sieve
+from agewatch.profiling.text.phrase_sieve import Sieve, sieve_of
 from agewatch.profiling.text.phrases import Phrasebook, phrasebooks
 from agewatch.profiling.text.stated_age_gate import AGES, groups_of, pairs_in
 from agewatch.profiling.text.tokens import Token
@@ -22,7 +22,6 @@ Kind = Literal["age", "birthday", "birth_year", "school_year"]  # the surest fir
 _CONTEXT = 110  # characters either side of a statement; a bound keeps the work linear
 _OVERLAPPING = " (?=({}))"
 _NUMBER = re.compile(r"\d+")
-_sieve = cache(Sieve)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +56,7 @@ def age_in(
 ) -> StatedAge | None:
     """The same, for a caller who has the gate's `pairs` and can give the post as `spoken` in any book's words."""
     for book in phrasebooks(lang):
-        if sieve := sieve_for(book, pairs, bio):
+        if sieve := age_sieve(book, pairs, bio):
             written = line(book, words(book))
             if found := list(_statements(book, sieve.possible(written), written, today)):
                 return _agreed(found)
@@ -65,11 +64,11 @@ def age_in(
 
 
 @lru_cache(maxsize=1 << 10)
-def sieve_for(book: Phrasebook, pairs: int, bio: bool = False) -> Sieve | None:
+def age_sieve(book: Phrasebook, pairs: int, bio: bool = False) -> Sieve | None:
     """That of the book's statements which are worth looking for, if any are."""
     present = groups_of(book, pairs) | ({"bio"} if bio else set())
     names = tuple(name for name, rule in book.tables["statements"].items() if not present.isdisjoint(rule["gate"]))
-    return _sieve(book, names) if names else None
+    return sieve_of(book, names)
 
 
 def _statements(book: Phrasebook, names: list[str], words: str, today: date | None) -> Iterator[StatedAge]:

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agewatch.profiling.features import bags, chunks, rows
-from agewatch.profiling.features.reader import MAX_AUTHOR_BYTES, Reader
+from agewatch.profiling.features.reader import Reader
+from agewatch.profiling.features.runs import MAX_AUTHOR_BYTES
 from agewatch.profiling.features.terms import PAIRS, RESERVED, SHAPES, TYPED, WORDS, term
 from agewatch.profiling.text.language import detect
 from agewatch.profiling.text.normaliser import Normaliser

@@ -54,7 +54,8 @@ class Looks:
         context.note(assessments)
         points = [at for at, look in enumerate(looks) if look.block]
         read = iter(readings(context.model, [subjects[at].key for at in points], [looks[at].block for at in points]))
-        for at, (look, passes) in enumerate(zip(looks, assessments.passes.any(axis=1).tolist(), strict=True)):
+        passing = set(assessments.passes.nonzero()[0].tolist())
+        for at, look in enumerate(looks):
             author = look.entry.author
             if look.block:
                 author.detector, change = follow(author.detector, next(read))
@@ -62,7 +63,7 @@ class Looks:
                     author.change = look.time, change
             look.author.change = author.change
             if (
-                passes
+                at in passing
                 or author.flagged
                 or author.watched
                 or look.grade

@@ -2,8 +2,9 @@ import json
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from agewatch.daemon.events import TYPES, PostEvent, schema
 from agewatch.daemon.parsing import REASONS, Parser, Rejected
@@ -124,3 +125,34 @@ def test_any_damage_is_read_or_rejected():
         raw[rng.randrange(len(raw))] = rng.choice([rng.randrange(256), rng.randrange(48, 58)])
         outcomes.add(outcome(bytes(raw)))
     assert {"profile", "bad_json", "bad_time", "bad_age"} <= outcomes <= {*TYPES, *REASONS}
+
+
+POST_FIELDS = st.sampled_from(["type", "user_id", "time", "id", "text", "lang", "to", "origin", "other"])
+USUAL = st.sampled_from(["post", "POST", "Repost", "own", "", "x" * 257, 2**63, 10**300, "2026-03-04T10:00:00Z"])
+
+
+@settings(max_examples=500)
+@given(st.dictionaries(POST_FIELDS, VALUES | USUAL, max_size=3))
+def test_a_mapping_that_finds_nothing_changes_no_outcome(fields):
+    """Without a mapping, a post is decoded straight into its shape."""
+
+    def read(mapping):
+        try:
+            event = parse({"user_id": "u", "text": "hi", **fields}, mapping)
+        except Rejected as rejected:
+            return rejected.reason, rejected.detail
+        return list(map(str, astuple(event)))
+
+    assert read({}) == read({"text": "nowhere"})
+
+
+@pytest.mark.parametrize(("given_as", "consent"), [(True, True), ("Yes", True), (1, True), ("no", False), (0.0, False)])
+def test_consent_is_read_in_its_usual_spellings(given_as, consent):
+    assert parse({"type": "profile", "user_id": "u", "parental_consent": given_as}).parental_consent is consent
+
+
+def test_a_rejection_names_the_field_and_what_it_must_be():
+    with pytest.raises(Rejected, match=r"^bad_field: texts: it must be a list of texts$"):
+        parse({"type": "label", "user_id": "u", "age": 12, "texts": ["a", 1]})
+    with pytest.raises(Rejected, match=r"^bad_field: origin: it must be own or repost$"):
+        parse({"user_id": "u", "text": "", "origin": "x - at `$.text`"})

@@ -14,6 +14,7 @@ from agewatch.daemon import replay as replaying
 from agewatch.daemon.cli import main
 from agewatch.daemon.demo import network
 from agewatch.daemon.engine.authors.evidence import ID_WINDOW
+from agewatch.daemon.engine.desk import ledger
 from agewatch.daemon.store import REPLAY, StateFolder
 from agewatch.profiling.errors import AgewatchError
 from tests.engine.streams import Outcome, chatter, event, label, lines, post, profile, replay, says, stored_bytes
@@ -42,6 +43,7 @@ def test_results_do_not_depend_on_batches_the_cache_duplicates_or_bad_lines(monk
     for line in lines(STREAM):
         mixed += [line, rng.choice([line, line[: rng.randrange(len(line))], line.replace(b'"2026-', b'"2926-')])]
     monkeypatch.setattr(replaying, "BATCH", 37)
+    monkeypatch.setattr(ledger, "UNWRITTEN_BYTES", 10_000)
     outcome = replay(mixed, cache_mb=1)
     assert len(outcome.rejects) > 1000
     assert alone

@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 from pathlib import Path
@@ -115,3 +116,13 @@ def test_real_bloggers_are_told_apart(shared_data):
     estimates = offline.train(training).predict([author.texts for author in test], "en")
     adult, chances = np.array([author.age >= 18 for author in test]), np.array([each.p["adult"] for each in estimates])
     assert auc(chances[adult], chances[~adult]).value > 0.92
+
+
+@pytest.mark.parametrize("was_on", [True, False])
+def test_predicting_leaves_the_cycle_collector_as_it_was(cold, was_on):
+    gc.enable() if was_on else gc.disable()
+    try:
+        cold.predict([["hello there"]], "en")
+        assert gc.isenabled() == was_on
+    finally:
+        gc.enable()

@@ -1,5 +1,7 @@
 """What is known of each distinct token, worked out when a post first needs it and kept in arrays."""
 
+from itertools import chain, compress
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +12,7 @@ from agewatch.profiling.features.rows import MAX_WORDS, ROW, Analyser, Rows
 from agewatch.profiling.features.table import Bytes
 from agewatch.profiling.text.language import LANGUAGES, OUTCOMES, evidence
 from agewatch.profiling.text.normaliser import Normaliser
-from agewatch.profiling.text.tokens import KINDS, Token
+from agewatch.profiling.text.tokens import KINDS, Kind
 
 SKIPPED = -1  # in place of a post's language
 
@@ -58,8 +60,10 @@ class Vocabulary:
     def evidence(self, tokens: Entries, ends: Integers, wanted: NDArray[np.bool_]) -> Integers:
         """The summed language evidence of the wanted posts."""
         if len(new := _new(tokens, ends, wanted, self._weighed)):
-            spelt = zip(*self.chunks.spelt(new), strict=True)
-            self._evidence[new] = [evidence(Token(text, 0, len(text), KINDS[kind])) for text, kind in spelt]
+            texts, kinds = self.chunks.spelt(new)
+            is_word = kinds == KINDS.index(Kind.WORD)
+            scores = chain.from_iterable(map(evidence, compress(texts, is_word.tolist())))
+            self._evidence[new[is_word]] = np.fromiter(scores, np.int8).reshape(-1, len(OUTCOMES))
         sums = np.empty((len(ends), len(OUTCOMES)), np.int64)
         _add_up(tokens, ends, self._evidence, sums)
         return sums[wanted]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from agewatch.profiling.text.letters import plain
 from agewatch.profiling.text.lexicons import LANGUAGES, rows
-from agewatch.profiling.text.tokens import Kind, Token, tokenize
+from agewatch.profiling.text.tokens import Kind, tokenize
 
 __all__ = ["LANGUAGES", "OTHER", "OUTCOMES", "decide", "detect", "evidence", "given"]
 
@@ -27,7 +27,7 @@ _UNDETERMINED = {"", "und", "mul", "mis", "zxx", "qam", "qct", "qht", "qme", "qs
 _UNDETERMINED |= {"unknown", "auto", "none", "null", "nan", "n/a"}
 _SUBTAG_END = re.compile(r"[-_.,;\s]")
 _LATIN = re.compile(r"[A-Za-zªº]")
-_REPEATS = re.compile(r"(.)\1+")
+_REPEATED = re.compile(r"(.)(?=\1)")
 
 
 def given(tag: str | None) -> str | None:
@@ -50,13 +50,11 @@ def _evidence_by_word() -> dict[str, tuple[int, ...]]:
     return table
 
 
-def evidence(token: Token) -> tuple[int, ...]:
-    """How well a token fits each of OUTCOMES, from 0 to FULL_EVIDENCE. A text's evidence is its tokens' sum."""
-    if token.kind is not Kind.WORD:
-        return _NO_EVIDENCE
-    word = plain(token.text).lower()
+def evidence(typed: str) -> tuple[int, ...]:
+    """How well a word fits each of OUTCOMES, from 0 to FULL_EVIDENCE. A text's evidence is its words' sum."""
+    word = plain(typed).lower()
     table = _evidence_by_word()
-    if scores := table.get(word) or table.get(_REPEATS.sub(r"\1", word)):
+    if scores := table.get(word) or table.get(_REPEATED.sub("", word)):
         return scores
     return _FOREIGN if len(word) > 1 and word[0].isalpha() and not _LATIN.search(word) else _NO_EVIDENCE
 
@@ -72,5 +70,6 @@ def decide(sums: NDArray[np.integer] | NDArray[np.floating]) -> NDArray[np.intp]
 
 def detect(text: str) -> str:
     """One of OUTCOMES."""
-    sums = np.array([_NO_EVIDENCE, *map(evidence, tokenize(text))]).sum(axis=0, keepdims=True)
+    words = (token.text for token in tokenize(text) if token.kind is Kind.WORD)
+    sums = np.array([_NO_EVIDENCE, *map(evidence, words)]).sum(axis=0, keepdims=True)
     return OUTCOMES[int(decide(sums)[0])]

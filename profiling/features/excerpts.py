@@ -19,6 +19,7 @@ from agewatch.profiling.text.phrases import STAND_INS
 
 _NEIGHBOURS = 5  # chunks on each side
 _EDGES = np.array([-1 - 2 * _NEIGHBOURS, 0, 1, 2 + 2 * _NEIGHBOURS], np.intp)  # with the spaces outside the neighbours
+_MOST_OVERLAP = 2  # a post's excerpts together are at most this many times its size
 _GAPS = b"\xfe"  # never part of UTF-8
 _GAP = _GAPS[0]
 _STAND_INS = np.array([list(word.encode()) for word in STAND_INS], np.uint8)
@@ -62,21 +63,27 @@ def _stand_in(
 
 
 def excerpts(
-    vocabulary: Vocabulary, text: bytes, cut: Cut, places: Integers, langs: Integers, spans: Integers
-) -> Iterator[Excerpt]:
-    """One for each of the tokens at `places`, given its post's language, and where that starts and stops in `text`."""
-    own = cut.firsts.searchsorted(places.astype(np.uint32), "right")[:, None] - 1
+    vocabulary: Vocabulary, text: bytes, cut: Cut, places: Integers, owners: Integers, langs: Integers
+) -> Iterator[Excerpt | None]:
+    """One for each of the tokens at `places`, given its post and that post's language.
+
+    None stands for those of a post that is less to read whole, which keeps the work linear.
+    """
+    own, spans = cut.firsts.searchsorted(places.astype(np.uint32), "right")[:, None] - 1, cut.spans(owners)
     wanted = 2 * own + _EDGES
     edges = cut.edges.take(wanted, mode="clip").astype(np.int64)
     edges[wanted < 0], edges[wanted >= len(cut.edges)] = 0, len(text)
     edges = edges.clip(spans[:, :1], spans[:, 1:])
+    worth = np.bincount(owners, edges[:, 3] - edges[:, 0])[owners] <= _MOST_OVERLAP * (spans[:, 1] - spans[:, 0])
     chunks = (own + np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1)).clip(0, len(cut.firsts) - 1)
-    inside = (cut.edges[2 * chunks] >= spans[:, :1]) & (cut.edges[2 * chunks] < spans[:, 1:])
+    inside = worth[:, None] & (cut.edges[2 * chunks] >= spans[:, :1]) & (cut.edges[2 * chunks] < spans[:, 1:])
     copy, known = bytearray(text), (vocabulary.chunks.spellings.offsets, vocabulary.rows, _STAND_INS)
     langs = langs.repeat(inside.sum(axis=1))
     _stand_in(np.frombuffer(copy, np.uint8), chunks[inside], langs, cut.tokens, cut.firsts, cut.edges, *known)
-    for (a, b, c, d), (starts, ends) in zip(edges.tolist(), (edges[:, ::3] == spans).tolist(), strict=True):
-        yield Excerpt(_shown(copy[a:b]), _shown(copy[b:c]), _shown(copy[c:d]), starts, ends)
+    for (a, b, c, d), bounds, alone in zip(
+        edges.tolist(), (edges[:, ::3] == spans).tolist(), worth.tolist(), strict=True
+    ):
+        yield Excerpt(_shown(copy[a:b]), _shown(copy[b:c]), _shown(copy[c:d]), *bounds) if alone else None
 
 
 def _shown(text: bytearray) -> str:

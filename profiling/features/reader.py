@@ -78,11 +78,11 @@ class _Run(NamedTuple):
         if not counted.any():
             return
         owners, passed = owners[counted], -1
-        langs, spans = self.langs[owners], self.cut.spans(owners)
-        found = excerpts(self.vocabulary, self.text, self.cut, places[counted], langs, spans)
-        columns = (column.tolist() for column in (owners, langs, self.survey.pairs[owners], spans))
+        langs = self.langs[owners]
+        found = excerpts(self.vocabulary, self.text, self.cut, places[counted], owners, langs)
+        columns = (column.tolist() for column in (owners, langs, self.survey.pairs[owners], self.cut.spans(owners)))
         for excerpt, at, lang, pairs, (start, stop) in zip(found, *columns, strict=True):
-            if at != passed and may_hold(excerpt, LANGUAGES[lang], pairs):
+            if at != passed and (excerpt is None or may_hold(excerpt, LANGUAGES[lang], pairs)):
                 passed = at
                 yield at, self.text[start:stop].decode("utf-8", "surrogatepass"), LANGUAGES[lang], pairs
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from agewatch.profiling.features import bags, chunks, rows
 from agewatch.profiling.features.reader import Reader
+from agewatch.profiling.features.remarks import CloseReader
 from agewatch.profiling.features.runs import MAX_AUTHOR_BYTES
 from agewatch.profiling.features.terms import PAIRS, RESERVED, SHAPES, TYPED, WORDS, term
 from agewatch.profiling.text.language import detect
@@ -179,3 +180,12 @@ def test_pairs_hash_as_in_plain_arithmetic(reader):
     chain = [1, *map(term, words), 1]
     mixed = [((a << 20 | b) * 0x2545F4914F6CDD1D) % 2**64 >> 32 for a, b in pairwise(chain)]
     assert occurrences(bag_of(reader, " ".join(words)), PAIRS) == Counter(PAIRS[m * len(PAIRS) >> 32] for m in mixed)
+
+
+def test_a_post_full_of_places_to_try_is_read_once(reader, monkeypatch):
+    tried = []
+    monkeypatch.setattr(CloseReader, "may_state", lambda *arguments: tried.append(arguments))
+    assert reader.read(["as,12," * 5000 + " I am 13."], ["en"]).remarks[0].stated.max == 13
+    assert tried == []
+    reader.read(["as many as 12 of them"], ["en"])
+    assert len(tried) == 1

@@ -35,7 +35,7 @@ class Envelope(Struct, tag_field="type", kw_only=True, gc=False):
         return str(cls.__struct_config__.tag)
 
 
-class PostEvent(Envelope, tag="post"):
+class PostEvent(Envelope, tag="post", kw_only=True):
     """Something that the user wrote."""
 
     text: Annotated[str, Meta(description="text")]
@@ -44,7 +44,7 @@ class PostEvent(Envelope, tag="post"):
     origin: Annotated[Literal["own", "repost"] | None, Meta(description="own or repost")] = None
 
 
-class ProfileEvent(Envelope, tag="profile"):
+class ProfileEvent(Envelope, tag="profile", kw_only=True):
     """What the user declares. A field that is left out keeps its value."""
 
     birth_date: Annotated[date | None, Meta(description="a date written as YYYY-MM-DD")] = None
@@ -54,7 +54,7 @@ class ProfileEvent(Envelope, tag="profile"):
     bio: Annotated[str | None, Meta(description="text")] = None
 
 
-class LabelEvent(Envelope, tag="label"):
+class LabelEvent(Envelope, tag="label", kw_only=True):
     """The user's age as of `time`, as established by a check or a review."""
 
     age: Age = None
@@ -67,13 +67,13 @@ class LabelEvent(Envelope, tag="label"):
     lang: Short = None
 
 
-class RetractEvent(Envelope, tag="retract"):
+class RetractEvent(Envelope, tag="retract", kw_only=True):
     """Takes back one of the user's labels."""
 
     label_id: Id
 
 
-class SignalEvent(Envelope, tag="signal"):
+class SignalEvent(Envelope, tag="signal", kw_only=True):
     """Another system's estimate of the user's age, or of the risk in their conduct."""
 
     source: Annotated[str, Meta(min_length=1, max_length=64, description="text of 1 to 64 characters")]
@@ -81,7 +81,7 @@ class SignalEvent(Envelope, tag="signal"):
     risk: Annotated[Annotated[float, Meta(ge=0, le=1)] | None, Meta(description="a number from 0 to 1")] = None
 
 
-class EraseEvent(Envelope, tag="erase"):
+class EraseEvent(Envelope, tag="erase", kw_only=True):
     """Removes the user."""
 
 

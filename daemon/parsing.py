@@ -84,14 +84,14 @@ class Parser:
             raise Rejected("empty", "the record is empty")
         if len(raw) > MAX_BYTES:
             raise Rejected("too_large", "the record is over 1 MiB")
-        may_be_deep = (_BRACKET in raw or raw.rfind(_BRACE) > 0) and raw.count(_BRACE) + raw.count(
-            _BRACKET
-        ) > MAX_NESTING
-        event: Event | None
-        try:  # nearly every record is a post as the schema has it, and needs no dict on the way
-            event = None if may_be_deep or self._paths else self._decode_post(raw)
-        except ValueError:
-            event = None
+        is_flat = _BRACKET not in raw and raw.rfind(_BRACE) <= 0
+        may_be_deep = not is_flat and raw.count(_BRACE) + raw.count(_BRACKET) > MAX_NESTING
+        event: Event | None = None
+        if not (may_be_deep or self._paths):  # nearly every record is a post in the schema's own spelling
+            try:
+                event = self._decode_post(raw if raw.isascii() else raw.decode())  # or ignored fields go unchecked
+            except ValueError:
+                event = None
         if event is None:
             event = _shaped(self._mapped(self._load(raw, may_be_deep)))
         time = event.time = _seconds(event.time, default_time)

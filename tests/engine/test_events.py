@@ -22,7 +22,7 @@ def nested(depth):
 
 
 def test_type_and_time_have_defaults():
-    assert parse({"user_id": 7, "text": "hi", "other": 1}) == PostEvent("hi", user_id=7, time=NOW)
+    assert parse({"user_id": 7, "text": "hi", "other": 1}) == PostEvent(text="hi", user_id=7, time=NOW)
 
 
 @pytest.mark.parametrize(
@@ -57,6 +57,7 @@ def test_nested_fields_are_mapped_and_plain_events_still_read():
         (b"", "empty"),
         (b'{"user_id": "kumquat', "bad_json"),
         (b'{"user_id": "u", "text": "kumquat \xff"}', "bad_json"),
+        (b'{"user_id": "u", "text": "", "other": "kumquat \xff"}', "bad_json"),
         (b'{"user_id": "u", "text": "kumquat \\ud800"}', "bad_json"),
         (b'{"type": "signal", "user_id": "u", "source": "s", "risk": NaN}', "bad_json"),
         (b'["kumquat"]', "bad_json"),

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import compress, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,14 +15,17 @@ from numpy.typing import NDArray
 from agewatch.profiling.features.bagging import Survey, bagged, survey
 from agewatch.profiling.features.bags import Integers
 from agewatch.profiling.features.chunks import Cut
-from agewatch.profiling.features.excerpts import Excerpt, excerpts
 from agewatch.profiling.features.remarks import CloseReader
 from agewatch.profiling.features.runs import readable, runs_of_authors, runs_of_posts
+from agewatch.profiling.features.sifting import surroundings
 from agewatch.profiling.features.table import CacheFull
 from agewatch.profiling.features.vocabulary import SKIPPED, Vocabulary
+from agewatch.profiling.text.cues import cue_sieve
 from agewatch.profiling.text.language import LANGUAGES, OUTCOMES, decide, detect, given
 from agewatch.profiling.text.normaliser import Normaliser
-from agewatch.profiling.text.stated_age import StatedAge
+from agewatch.profiling.text.phrase_sieve import Sieve
+from agewatch.profiling.text.phrases import Phrasebook
+from agewatch.profiling.text.stated_age import StatedAge, age_sieve
 from agewatch.profiling.text.stated_age_gate import gate
 
 _UNTAGGED = -2
@@ -67,24 +71,24 @@ class _Run(NamedTuple):
         return bagged(self.vocabulary, self.cut.tokens, self.cut.ends, self.langs, self.votes, groups)
 
     def sifted(
-        self, topic: int, wanted: Sequence[object] | None, may_hold: Callable[[Excerpt, str, int], bool]
+        self, topic: int, wanted: Sequence[object] | None, sieve: Callable[[Phrasebook], Sieve]
     ) -> Iterator[tuple[int, str, str, int]]:
-        """The place, text, language and pairs of each `wanted` post that `may_hold` a phrase at a pair of `topic`."""
-        places = self.survey.places[self.survey.closed & topic > 0]
+        """The place, text, language and pairs of each `wanted` post that may hold a phrase at a pair of `topic`."""
+        places, closed = self.survey.places, self.survey.closed & topic
         owners = self.cut.ends.searchsorted(places, "right")
-        counted = self.langs[owners] != SKIPPED
+        langs, passed = self.langs[owners], set[int]()
         if wanted is not None:
-            counted &= np.array([bool(wanted[at]) for at in owners.tolist()], np.bool_)
-        if not counted.any():
-            return
-        owners, passed = owners[counted], -1
-        langs = self.langs[owners]
-        found = excerpts(self.vocabulary, self.text, self.cut, places[counted], owners, langs)
-        columns = (column.tolist() for column in (owners, langs, self.survey.pairs[owners], self.cut.spans(owners)))
-        for excerpt, at, lang, pairs, (start, stop) in zip(found, *columns, strict=True):
-            if at != passed and (excerpt is None or may_hold(excerpt, LANGUAGES[lang], pairs)):
-                passed = at
-                yield at, self.text[start:stop].decode("utf-8", "surrogatepass"), LANGUAGES[lang], pairs
+            closed *= np.array([bool(wanted[at]) for at in owners.tolist()], np.bool_)
+        for (place, lang), (book, pairs) in product(enumerate(LANGUAGES), gate().of_book.items()):
+            if len(own := np.flatnonzero((closed & pairs > 0) & (langs == place))):
+                posts, rows = owners[own].tolist(), self.vocabulary.rows[place]
+                broken = {at: self.text.find(b"\n", *self.cut.span(at)) >= 0 for at in set(posts)}
+                tokens = surroundings(self.cut, rows, places[own], owners[own])
+                passes = self.vocabulary.sifter(sieve(book), lang).passes(tokens, list(map(broken.__getitem__, posts)))
+                passed.update(compress(posts, passes))
+        for at in sorted(passed):
+            text = self.text[slice(*self.cut.span(at))].decode("utf-8", "surrogatepass")
+            yield at, text, LANGUAGES[self.langs[at]], int(self.survey.pairs[at])
 
 
 class Reader:
@@ -151,12 +155,12 @@ class Reader:
 
     def _stated(self, run: _Run, times: Sequence[float] | None) -> Iterator[tuple[int, StatedAge]]:
         """The places of the posts that state an age, each with what it says."""
-        for at, text, lang, pairs in run.sifted(gate().ages, None, self._close.may_state):
+        for at, text, lang, pairs in run.sifted(gate().ages, None, age_sieve):
             if stated := self._close.stated(text, lang, times[at] if times else None, pairs):
                 yield at, stated
 
     def _cues(self, run: _Run, addressed: Sequence[object] | None) -> Iterator[tuple[int, tuple[str, ...]]]:
-        for at, text, lang, pairs in run.sifted(gate().cues, addressed, self._close.may_ask):
+        for at, text, lang, pairs in run.sifted(gate().cues, addressed, cue_sieve):
             if cues := self._close.cues(text, lang, pairs):
                 yield at, cues
 

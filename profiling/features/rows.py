@@ -15,7 +15,7 @@ from agewatch.profiling.text.dictionary import dictionary
 from agewatch.profiling.text.letters import plain
 from agewatch.profiling.text.lexicons import LANGUAGES, lapses
 from agewatch.profiling.text.normaliser import Normaliser, stopwords
-from agewatch.profiling.text.phrases import UNNAMED, phrasebook
+from agewatch.profiling.text.phrases import phrasebook
 from agewatch.profiling.text.stated_age_gate import CLOSES, gate, is_foreign, marks, marks_of
 from agewatch.profiling.text.tokens import KINDS, Kind, Token
 
@@ -32,13 +32,15 @@ _IS_PICTURE = np.array([kind in (Kind.EMOTICON, Kind.EMOJI) for kind in KINDS])
 _STANDARD, _LAPSE, _BEGINS_AGE_WORD, _SLANG, _GATED, _PHRASED, _CLASSED = (1 << bit for bit in range(7))  # word lists
 _IS_FOREIGN = ByCode(is_foreign)
 
+# A token's role in the phrases: it has to be looked at; it is a word that none names; or the speller has yet to see it.
+NAMED, UNNAMED, UNREAD = range(3)
+
 # One token in one language. `typed` is 0 where it is the standard word, and `folded` where it must not tell two posts
 # apart. `more` is where the further words of its standard form start in a pool in which a zero ends them.
-# `stand_in` counts from 1 in STAND_INS, and is 0 for a token that an excerpt must keep.
 ROW = np.dtype(
     [(name, "i8") for name in ("traits", "marks")]
     + [(name, "u4") for name in ("word", "more", "typed", "folded", "letters")]
-    + [(name, "u2") for name in ("outline", "stand_in")],
+    + [(name, "u2") for name in ("outline", "role")],
     align=True,
 )
 Rows = NDArray[Any]
@@ -127,9 +129,9 @@ def _fill_gate(rows: Rows, new: _Tokens) -> None:
     may_fold = is_mixed & ~lowers.have(_IS_FOREIGN.of(lowers.codes) > 0)
     places = _places((new.changed | may_fold | (notes & _GATED > 0)) & ~_IS_ADDRESS[new.kinds])
     rows["marks"][places] = marks_of([new.typed.texts[at] for at in places], [new.standards[at] for at in places])
-    is_plain = (new.kinds == _WORD) & ~(new.changed | is_mixed) & (lowers.sizes >= len(UNNAMED))
+    is_plain = (new.kinds == _WORD) & ~(new.changed | is_mixed)
     is_unread = (notes & _STANDARD == 0) & ~new.asked
-    rows["stand_in"] = (is_plain & (notes & _PHRASED == 0)) * (1 + is_unread)
+    rows["role"] = np.where(is_plain & (notes & _PHRASED == 0), np.where(is_unread, UNREAD, UNNAMED), NAMED)
 
 
 def _fill_words(rows: Rows, new: _Tokens, pooled: int) -> Entries:

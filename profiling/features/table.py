@@ -30,7 +30,6 @@ class Numbered(NamedTuple):
     numbers: Entries
     ends: Integers  # where each group's numbers end
     stops: Integers  # where in the text each group's END is
-    edges: Entries  # where in the text each string starts and stops, in turn
     new: Bytes  # the strings that took new numbers, in order, each followed by a space
 
 
@@ -120,7 +119,7 @@ class Table:
         self.size, written = _number(letters, edges, keys, self._slots, self.size, grow, numbers, new)
         if self.size < 0:
             raise CacheFull
-        return Numbered(numbers, ends, stops, edges[: 2 * strings], new[:written])
+        return Numbered(numbers, ends, stops, new[:written])
 
 
 class Lists(Generic[Item]):

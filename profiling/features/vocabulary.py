@@ -1,5 +1,6 @@
 """What is known of each distinct token, worked out when a post first needs it and kept in arrays."""
 
+from functools import cache, partial
 from itertools import chain, compress
 
 import numpy as np
@@ -9,6 +10,7 @@ from agewatch.profiling.compiled import compiled
 from agewatch.profiling.features.bags import Entries, Integers
 from agewatch.profiling.features.chunks import MAX_TOKENS, Chunks
 from agewatch.profiling.features.rows import MAX_WORDS, ROW, Analyser, Rows
+from agewatch.profiling.features.sifting import Sifter
 from agewatch.profiling.features.table import Bytes
 from agewatch.profiling.text.language import LANGUAGES, OUTCOMES, evidence
 from agewatch.profiling.text.normaliser import Normaliser
@@ -53,6 +55,7 @@ class Vocabulary:
         self._pooled = 1
         self._normaliser = normaliser
         self._analysers: dict[int, Analyser] = {}
+        self.sifter = cache(partial(Sifter, chunks=self.chunks, normaliser=normaliser))
         self._evidence = np.zeros((MAX_TOKENS, len(OUTCOMES)), np.int8)
         self._weighed = np.zeros(MAX_TOKENS, np.uint8)
         self._analysed = np.zeros((len(LANGUAGES), MAX_TOKENS), np.uint8)

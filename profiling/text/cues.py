@@ -4,10 +4,10 @@ Friends say all of these things to each other, so a cue only ranks a case that o
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import cache, partial
 
 from agewatch.profiling.text.phrase_lines import line, spoken
-from agewatch.profiling.text.phrase_sieve import Sieve, sieve_of
+from agewatch.profiling.text.phrase_sieve import Sieve
 from agewatch.profiling.text.phrases import Phrasebook, phrasebooks
 from agewatch.profiling.text.stated_age_gate import groups_of, pairs_in
 from agewatch.profiling.text.tokens import Token
@@ -26,16 +26,15 @@ def cues_in(words: Callable[[Phrasebook], str], pairs: int, lang: str) -> tuple[
     """The same, for a caller who has the gate's `pairs` and can give the message as `spoken` in any book's words."""
     found = set()
     for book in phrasebooks(lang):
-        if sieve := cue_sieve(book, pairs):
+        if gated := groups_of(book, pairs).intersection(CUES):
             written, warning = line(book, words(book)), book.pattern("<warning> $")
-            for cue in sieve.possible(written):
+            for cue in gated.intersection(cue_sieve(book).possible(written)):
                 starts = (match.start() for match in book.pattern(f"<{cue}>").finditer(written))
                 if any(not warning.search(written, max(0, start - _CONTEXT), start + 1) for start in starts):
                     found.add(cue)
     return tuple(cue for cue in CUES if cue in found)
 
 
-@lru_cache(maxsize=1 << 10)
-def cue_sieve(book: Phrasebook, pairs: int) -> Sieve | None:
-    """That of the book's cues which are worth looking for, if any are."""
-    return sieve_of(book, tuple(cue for cue in CUES if cue in groups_of(book, pairs)))
+@cache
+def cue_sieve(book: Phrasebook) -> Sieve:
+    return Sieve(book, CUES)

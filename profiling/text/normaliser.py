@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from agewatch.profiling.text.contexts import in_context
@@ -10,6 +10,7 @@ from agewatch.profiling.text.dictionary import dictionary
 from agewatch.profiling.text.letters import plain, unaccented
 from agewatch.profiling.text.lexicons import LANGUAGES, contractions, emoji_name, emoticon_name, slang, stopwords
 from agewatch.profiling.text.line import Place, places
+from agewatch.profiling.text.memo import Memo
 from agewatch.profiling.text.own_lexicons import read_lexicon
 from agewatch.profiling.text.speller import COMMON, LONGEST_WORD, speller
 from agewatch.profiling.text.tokens import Kind, Token
@@ -23,6 +24,7 @@ FAMILIAR = 3.0  # a Zipf frequency: once in a million words
 _QUANTITY = re.compile(r"(\d++)([^\W\d_]{3,}+)")
 _JUMBLED_CASE = re.compile(r"[a-zñ][A-ZÑ]")
 _STRETCH = re.compile(r"(.)\1\1|(..)\2\2")
+_PAST_FOUR = re.compile(r"([^\W\d])(?=\1{4})")
 _DRAWL = re.compile(r"(.)\1s?$")
 
 
@@ -41,6 +43,7 @@ class Normaliser:
             for entry in read_lexicon(path):
                 self._own[entry.lang][entry.form] = entry.standard
         self._slang = {lang: slang(lang) | own if translate else {} for lang, own in self._own.items()}
+        self._respelt = {lang: Memo(partial(self._corrected, lang)) for lang in LANGUAGES}
         self._search = lru_cache(REMEMBERED_SEARCHES)(self._standard)
 
     def is_word(self, word: str, lang: str) -> bool:
@@ -93,7 +96,13 @@ class Normaliser:
             unit = self._standard(quantity[2], lang, False)
             if words.standard.get(unit, 0) >= COMMON and unit not in words.names and " " not in unit:
                 return f"{quantity[1]} {unit}"
-        return speller(lang).correct(word, listed, thorough=thorough and word.isalpha())
+        if thorough:
+            return speller(lang).correct(word, listed, thorough=word.isalpha())
+        short = _PAST_FOUR.sub("", word)  # longer runs mean no more to the speller, so these share one search
+        return word if (meant := self._respelt[lang][short]) == short else meant
+
+    def _corrected(self, lang: str, word: str) -> str:
+        return speller(lang).correct(word, self._slang[lang])
 
     def _placed(self, token: Token, place: Place, lang: str) -> str:
         """A standard form without context. A word's is in lower case, unless a lexicon says otherwise."""

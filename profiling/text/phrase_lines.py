@@ -104,14 +104,20 @@ def _written(book: Phrasebook) -> Memo[str]:
 
 def line(book: Phrasebook, words: str) -> str:
     """The line of a post that is already `spoken`."""
-    return piece_of_line(book, f"\n {outside_quotation_marks(own_words(words))} \n")
-
-
-def piece_of_line(book: Phrasebook, words: str) -> str:
-    """The same for some of its words. They cannot tell what is quoted, so nothing is."""
+    words = outside_quotation_marks(own_words(words))
     chunks = (_ORDINAL_GAP.sub("", words) if "º" in words else words).split(" ")
-    joined = " " + "".join(map(_written(book).__getitem__, chunks))
+    joined = f" . {''.join(map(_written(book).__getitem__, chunks))}. "
     if "0+" in joined:
         joined = _THOUSANDS.sub(lambda found: f"{2000 + int(found[1] or 0)} ", joined)
         joined = _TENS.sub(lambda found: f"{found[1]}{found[2] or int(bool(found[3]))} ", joined)
     return _PAUSE_RUN.sub(lambda run: " " + next(sign for sign in "?.," if sign in run[0]), joined)
+
+
+def may_vanish(word: str) -> bool:
+    """Whether `line` may drop a word that a token gives alone: in a run of pauses, a hyphen, or the end of a number."""
+    return word in ("?", ".", ",", "-", "y", "un") or (len(word) == 1 and word.isdigit())
+
+
+def may_join(word: str) -> bool:
+    """Whether `line` may make another word of it and those before it, as in "two thousand" and "1.er"."""
+    return word.startswith(("1000+", "º")) or word == "er"

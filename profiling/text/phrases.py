@@ -19,9 +19,6 @@ from typing import Any, NamedTuple
 
 from agewatch.profiling.text.lexicons import LANGUAGES
 
-# Words that stand for others in a rough reading: for one that no phrase names, and for one that could be any.
-STAND_INS = UNNAMED, UNREAD = "zqzq", "zqxj"
-
 _PART = re.compile(r"<\w+>|[!&]\(|\]\d?|[()\[{}|]|[^\s()\[\]{}|]+")
 _OPENERS = {"(": "(?:", "[": "(?:", "&(": "(?=", "!(": "(?!", "{": "("}
 _CLASSES = {"*": r"\w+ ", "#": r"\d\d? ", "#º": r"\d\d?º ", "####": r"\d{4} ", "$": "$"}
@@ -82,7 +79,7 @@ class Phrasebook:
         self.spellings: dict[str, str] = {
             spelling: word for word, spellings in self.tables["spellings"].items() for spelling in spellings.split()
         }
-        self.vocabulary = frozenset(_PART.findall(" ".join(self._named.values()))).union(self.spellings, STAND_INS)
+        self.vocabulary = frozenset(_PART.findall(" ".join(self._named.values()))) | self.spellings.keys()
 
     def pattern(self, source: str, form: str = " {}") -> re.Pattern[str]:
         """Compiled on first use: most processes never need most patterns."""

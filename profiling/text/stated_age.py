@@ -8,11 +8,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache, partial
+from functools import cache, partial
 from typing import Any, Literal, get_args
 
 from agewatch.profiling.text.phrase_lines import line, spoken
-from agewatch.profiling.text.phrase_sieve import Sieve, sieve_of
+from agewatch.profiling.text.phrase_sieve import Sieve
 from agewatch.profiling.text.phrases import Phrasebook, phrasebooks
 from agewatch.profiling.text.stated_age_gate import AGES, groups_of, pairs_in
 from agewatch.profiling.text.tokens import Token
@@ -56,19 +56,19 @@ def age_in(
 ) -> StatedAge | None:
     """The same, for a caller who has the gate's `pairs` and can give the post as `spoken` in any book's words."""
     for book in phrasebooks(lang):
-        if sieve := age_sieve(book, pairs, bio):
+        present = groups_of(book, pairs) | ({"bio"} if bio else set())
+        if gated := {name for name, rule in book.tables["statements"].items() if not present.isdisjoint(rule["gate"])}:
             written = line(book, words(book))
-            if found := list(_statements(book, sieve.possible(written), written, today)):
+            names = list(gated) if bio else [name for name in age_sieve(book).possible(written) if name in gated]
+            if found := list(_statements(book, names, written, today)):
                 return _agreed(found)
     return None
 
 
-@lru_cache(maxsize=1 << 10)
-def age_sieve(book: Phrasebook, pairs: int, bio: bool = False) -> Sieve | None:
-    """That of the book's statements which are worth looking for, if any are."""
-    present = groups_of(book, pairs) | ({"bio"} if bio else set())
-    names = tuple(name for name, rule in book.tables["statements"].items() if not present.isdisjoint(rule["gate"]))
-    return sieve_of(book, names)
+@cache
+def age_sieve(book: Phrasebook) -> Sieve:
+    """That of the statements which a post can hold."""
+    return Sieve(book, [name for name, rule in book.tables["statements"].items() if rule["gate"] != ["bio"]])
 
 
 def _statements(book: Phrasebook, names: list[str], words: str, today: date | None) -> Iterator[StatedAge]:

@@ -37,6 +37,7 @@ class Gate:
     def __init__(self) -> None:
         self.within, self.ages, self.cues = [0] * (REACH + 1), 0, 0
         self.bits: dict[tuple[Phrasebook, str], int] = defaultdict(int)
+        self.of_book: dict[Phrasebook, int] = defaultdict(int)
         self.words: dict[Phrasebook, dict[str, int]] = {phrasebook(lang): {} for lang in LANGUAGES}
         pairs = [
             (book, name, pair) for book in self.words for name, group in book.tables["gate"].items() for pair in group
@@ -44,6 +45,7 @@ class Gate:
         for place, (book, name, (opening, closing, reach)) in enumerate(pairs):
             bit = 1 << place % CLOSES
             self.bits[book, name] |= bit
+            self.of_book[book] |= bit
             if any(name in rule["gate"] for rule in book.tables["statements"].values()):
                 self.ages |= bit
             else:
@@ -113,6 +115,7 @@ def pairs_in(tokens: Sequence[Token], standards: Sequence[str]) -> int:
     return worth_reading([_cached_marks(*word) if len(word[0]) <= _LONGEST_WORD else 0 for word in words])
 
 
-def groups_of(book: Phrasebook, pairs: int) -> set[str]:
+@lru_cache(maxsize=1 << 10)
+def groups_of(book: Phrasebook, pairs: int) -> frozenset[str]:
     """The book's groups among these pairs. A phrase is looked for only beside its own, so gating changes no result."""
-    return {name for (owner, name), bits in gate().bits.items() if owner is book and pairs & bits}
+    return frozenset(name for (owner, name), bits in gate().bits.items() if owner is book and pairs & bits)

@@ -182,10 +182,9 @@ def test_pairs_hash_as_in_plain_arithmetic(reader):
     assert occurrences(bag_of(reader, " ".join(words)), PAIRS) == Counter(PAIRS[m * len(PAIRS) >> 32] for m in mixed)
 
 
-def test_a_post_full_of_places_to_try_is_read_once(reader, monkeypatch):
-    tried = []
-    monkeypatch.setattr(CloseReader, "may_state", lambda *arguments: tried.append(arguments))
-    assert reader.read(["as,12," * 5000 + " I am 13."], ["en"]).remarks[0].stated.max == 13
-    assert tried == []
-    reader.read(["as many as 12 of them"], ["en"])
-    assert len(tried) == 1
+def test_only_a_post_that_passes_the_sieve_is_read_closely(reader, monkeypatch):
+    read = []
+    monkeypatch.setattr(CloseReader, "stated", lambda _, text, *rest: read.append(text))
+    texts = ["as,12," * 5000, "we walked as many as 12 miles", "I am 13. " * 500]
+    reader.read(texts, ["en"] * 3)
+    assert read == texts[2:]

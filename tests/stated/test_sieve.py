@@ -1,4 +1,4 @@
-"""The gate, the excerpts and the sieve spare work, and must hide nothing that a close reading would find."""
+"""The gate and the sieve spare work, and must hide nothing that a close reading would find."""
 
 import random
 from datetime import UTC, datetime, time
@@ -8,7 +8,7 @@ import pytest
 from agewatch.profiling.features.reader import Reader
 from agewatch.profiling.text.cues import CUES
 from agewatch.profiling.text.lexicons import LANGUAGES
-from agewatch.profiling.text.phrase_sieve import sieve_of
+from agewatch.profiling.text.phrase_sieve import Sieve
 from agewatch.profiling.text.phrases import phrasebook
 from agewatch.profiling.text.stated_age_gate import marks, marks_of
 from benchmarks.stated_ages import SENTENCES, SENTENCES_DATE, read
@@ -35,7 +35,7 @@ def phrase(book, choice, rng):
 def test_the_sieve_stops_no_match_and_most_other_lines(lang):
     book, rng = phrasebook(lang), random.Random(0)
     names = (*book.tables["statements"], *CUES)
-    sieve, matches, spared = sieve_of(book, names), 0, 0
+    sieve, matches, spared = Sieve(book, names), 0, 0
     for name in names * 100:
         words = [*phrase(book, book.named(name), rng), rng.choice([".", ",", "thing", "years old ."])]
         line = f" . {' '.join(words)} . "
@@ -44,8 +44,8 @@ def test_the_sieve_stops_no_match_and_most_other_lines(lang):
             assert name in possible, line
             first = line.count(" ", 0, found.start())
             middle, every = rng.randrange(first, first + found[0].count(" ") - 1), line.split()
-            before, after = min(middle, 2), min(len(every) - middle - 1, 2)
-            assert sieve.may_span(" ".join(every[middle - before : middle + after + 1]), before, after), line
+            steps = [sieve.outside] * 2 + [sieve.step([word]) for word in every[1:-1]] + [sieve.outside] * 4
+            assert middle == 0 or sieve.may_span(steps[middle - 1 : middle + 4], 2, broken=False), line
             matches += 1
         spared += len(names) - len(possible)
     assert matches > 40 * len(names)
@@ -53,9 +53,15 @@ def test_the_sieve_stops_no_match_and_most_other_lines(lang):
 
 
 def test_a_place_that_holds_no_phrase_is_stopped():
-    sieve = sieve_of(phrasebook("en"), ("years_old", "turned"))
-    assert not sieve.may_span("we walked as many as 12 miles along the river", 4, 3)
-    assert sieve.may_span("along the river and i am 12 years old and tired", 5, 3)
+    sieve = Sieve(phrasebook("en"), ("years_old", "turned"))
+
+    def passes(words, broken=False):
+        return sieve.may_span([sieve.step([word]) for word in words.split()], 4, broken=broken)
+
+    assert passes("river and i am 12 years old and tired")
+    assert not passes("walked as many as 12 miles along the river")
+    assert not passes("we went home late 12 today was my day")
+    assert passes("we went home late 12 today was my day", broken=True)
 
 
 @pytest.mark.parametrize("form", ["{}", f"{PADDING}. {{}}. {PADDING}", f"{PADDING}\n{{}}\n{PADDING}", "!! :) ... {}"])

@@ -18,7 +18,7 @@ from agewatch.profiling.text.stated_age_gate import CLOSES, gate
 _FIRST_PAIR, _PAIRS = PAIRS.start, len(PAIRS)
 _MIXER = 0x2545F4914F6CDD1D
 _EDGE = 1  # stands for the start or the end of a post in a pair
-_AHEAD = 24  # tokens
+_AHEAD = 48  # tokens
 _ENTRIES_A_TOKEN = 2 * MAX_WORDS + 3
 _WORD = BIT["word"]
 _CAPITAL = BIT["capitalised"] | BIT["upper_case"]

@@ -14,7 +14,7 @@ MAX_CHUNKS = 1 << 20
 MAX_TOKENS = 1 << 19
 
 _TOKENS_A_CHUNK, _BYTES_A_TOKEN = 3, 16  # on average
-_AHEAD = 12  # chunks
+_AHEAD = 24  # chunks
 
 
 @compiled

@@ -111,7 +111,7 @@ class Reader:
 
         Given `addressed`, contact cues are looked for only in the posts for which it is true.
         """
-        posts, tagged, texts = Posts(), _places(langs), readable(texts)
+        posts, tagged, texts = Posts(), _places(langs), list(texts)
         for at in np.flatnonzero(tagged == SKIPPED).tolist():
             texts[at] = ""
         with self._lock:
@@ -138,7 +138,7 @@ class Reader:
 
     def bio(self, text: str, time: float | None) -> StatedAge | None:
         """The age that a profile's text gives."""
-        (text,) = readable([text])
+        text = readable(text)
         lang = likeliest if (likeliest := detect(text)) in LANGUAGES else LANGUAGES[0]
         return self._close.bio(text, lang, time)
 

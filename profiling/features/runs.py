@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from agewatch.profiling.features.table import END
-from agewatch.profiling.text.quotes import own_words_of
+from agewatch.profiling.text.quotes import may_quote, own_words
 
 # Both are far more than a bag can hold, and bound the time that one record can take.
 MAX_POST_CHARACTERS = 1 << 15  # a longer post is read at its start and at its end
@@ -15,23 +15,24 @@ MAX_AUTHOR_BYTES = 1 << 18  # an author is read from their last posts, up to thi
 # fits the empty caches of `chunks` and `skeletons`.
 RUN_SIZE = 400_000
 _POST_SIZE = 16  # what a post adds to a run beside its characters
+_FEW = 16  # posts
+_END = END.decode()
 
 
-def readable(texts: Sequence[str]) -> list[str]:
-    """What is read of each post: its author's own words, within the limit."""
-    own, half = own_words_of(texts), MAX_POST_CHARACTERS // 2
-    if max(map(len, own), default=0) <= MAX_POST_CHARACTERS:
-        return own
-    return [text if len(text) <= MAX_POST_CHARACTERS else f"{text[: half - 1]}\n{text[-half:]}" for text in own]
+def readable(text: str) -> str:
+    """What is read of a post: its author's own words, within the limit."""
+    text, half = own_words(text).replace(_END, " "), MAX_POST_CHARACTERS // 2
+    return text if len(text) <= MAX_POST_CHARACTERS else f"{text[: half - 1]}\n{text[-half:]}"
 
 
 def runs_of_posts(texts: Sequence[str]) -> Iterator[tuple[bytes, int, int]]:
-    """Each run of `readable` texts, with the places at which it starts and stops among them."""
-    totals = (np.fromiter(map(len, texts), np.int64, len(texts)) + _POST_SIZE).cumsum()
+    """Each run, with the places at which it starts and stops among the texts."""
+    sizes = np.minimum(np.fromiter(map(len, texts), np.int64, len(texts)), MAX_POST_CHARACTERS)
+    totals = (sizes + _POST_SIZE).cumsum()
     start = 0
     while start < len(texts):
         stop = min(len(texts), int(totals.searchsorted(RUN_SIZE + (totals[start - 1] if start else 0))) + 1)
-        yield _joined(texts[start:stop]), start, stop
+        yield b"".join([_joined(texts[at : min(at + _FEW, stop)]) for at in range(start, stop, _FEW)]), start, stop
         start = stop
 
 
@@ -41,7 +42,7 @@ def runs_of_authors(authors: Iterable[Sequence[str]]) -> Iterator[tuple[bytes, l
     counts: list[int] = []
     size = 0
     for texts in authors:
-        posts, count = _joined(readable(texts)), len(texts) or 1
+        posts, count = _joined(texts), len(texts) or 1
         if len(posts) > MAX_AUTHOR_BYTES:
             posts = posts[posts.index(END, -MAX_AUTHOR_BYTES) + 1 :]
             count = posts.count(END)
@@ -55,4 +56,8 @@ def runs_of_authors(authors: Iterable[Sequence[str]]) -> Iterator[tuple[bytes, l
 
 
 def _joined(texts: Sequence[str]) -> bytes:
-    return END.join([text.encode("utf-8", "surrogatepass") for text in texts]) + END
+    """Most posts are readable as they are, which a look at several at once can show."""
+    every = "".join(texts)
+    if may_quote(every) or _END in every or len(every) > MAX_POST_CHARACTERS:
+        texts = list(map(readable, texts))
+    return _END.join(texts).encode("utf-8", "surrogatepass") + END

@@ -12,6 +12,7 @@ from agewatch.profiling.compiled import compiled, wide
 from agewatch.profiling.features.bags import Entries, Integers
 from agewatch.profiling.features.table import END, WHITE_SPACE, Bytes, Lists, Table
 from agewatch.profiling.text.letters import as_seen
+from agewatch.profiling.text.memo import Memo
 from agewatch.profiling.text.tokens import KEYWORDS, KINDS, LONGEST_HOST, TOKEN, kind_of
 
 MAX_SKELETONS = 1 << 18
@@ -22,7 +23,7 @@ _PLACES = {kind: place for place, kind in enumerate(KINDS)}
 _DISGUISED = re.compile(rb"[&\x80-\xff][^ ]*")
 _BLANK = 0x1F  # white space to the tokenizer, but not to a table
 _BLANKED = bytes.maketrans(WHITE_SPACE, bytes([_BLANK]) * len(WHITE_SPACE))  # an entity can stand for any
-_END, _SPACE, _AT, _DOT, _SLASH = END + b" @./"
+_SPACE, _AT, _DOT, _SLASH = b" @./"
 _OTHER, _LETTER, _DIGIT = range(3)
 _CLASSES = np.array([_LETTER * each.isalpha() + _DIGIT * each.isdigit() for each in (bytes([n]) for n in range(256))])
 _STAND_INS = np.array([list(b"  "), list(b"zq"), list(b"47")], np.uint8)  # by class
@@ -45,8 +46,8 @@ def _skeletons(text: Bytes, keywords: Integers, longest: int, out: Bytes, origin
                 if text[at] | 32 != word & 255:
                     word, changes = word << 8 | text[at] | 32, changes + 1
                 at += 1
-            for keyword in keywords:
-                whole |= word == keyword
+            for keyword in range(len(keywords) if changes else 0):
+                whole |= word == keywords[keyword]
             for place in range(2 if changes else at - start):
                 out[size], origins[size] = _STAND_INS[kind, place] if changes else text[start + place], start + place
                 size += 1
@@ -62,7 +63,14 @@ def _skeletons(text: Bytes, keywords: Integers, longest: int, out: Bytes, origin
 
 @compiled
 def _flesh(
-    text: Bytes, origins: Entries, starts: Entries, skeletons: Entries, offsets: Entries, cuts: Entries, out: Bytes
+    text: Bytes,
+    origins: Entries,
+    starts: Entries,
+    skeletons: Entries,
+    offsets: Entries,
+    cuts: Entries,
+    end: int,
+    out: Bytes,
 ) -> int:
     """Writes each chunk's tokens as a group, from the start, end and kind of those in its skeleton."""
     size = 0
@@ -73,7 +81,7 @@ def _flesh(
                 size += 1
             out[size], out[size + 1] = FIRST_KIND + cuts[cut + 2], _SPACE
             size += 2
-        out[size] = _END
+        out[size] = end
         size += 1
     return size
 
@@ -82,21 +90,23 @@ class Skeletons:
     def __init__(self) -> None:
         self._table = Table(MAX_SKELETONS)
         self._cuts = Lists(MAX_SKELETONS, _PLACES_A_SKELETON * MAX_SKELETONS, np.uint32)
+        self._revealed = Memo(_revealed)
 
     def cut(self, chunks: Bytes) -> bytes:
         """A group of tokens for each chunk. The chunks are UTF-8, each followed by a space. Raises CacheFull."""
-        text = np.frombuffer(_DISGUISED.sub(_revealed, chunks.tobytes()), np.uint8)
+        text = np.frombuffer(_DISGUISED.sub(lambda found: self._revealed[found[0]], chunks.tobytes()), np.uint8)
         starts = np.empty(np.count_nonzero(text == _SPACE), np.uint32)
         out, origins = np.empty(4 * len(text), np.uint8), np.empty(2 * len(text), np.uint32)
         size = _skeletons(text, _KEYWORDS, LONGEST_HOST, out, origins, starts)
         skeletons, *_, new = self._table.number(out[:size].tobytes())
         if len(new):
             self._cuts.extend(*_cuts(new))
-        return out[: _flesh(text, origins, starts, skeletons, self._cuts.offsets, self._cuts.items, out)].tobytes()
+        size = _flesh(text, origins, starts, skeletons, self._cuts.offsets, self._cuts.items, END[0], out)
+        return out[:size].tobytes()
 
 
-def _revealed(found: re.Match[bytes]) -> bytes:
-    return as_seen(found[0].decode("utf-8", "surrogatepass")).encode("utf-8", "surrogatepass").translate(_BLANKED)
+def _revealed(disguised: bytes) -> bytes:
+    return as_seen(disguised.decode("utf-8", "surrogatepass")).encode("utf-8", "surrogatepass").translate(_BLANKED)
 
 
 def _cuts(skeletons: Bytes) -> tuple[Entries, Integers]:

@@ -13,13 +13,13 @@ from agewatch.profiling.features.column import SPACE
 Bytes = NDArray[np.uint8]
 Item = TypeVar("Item", np.uint8, np.uint32)
 
-END = b"\xff"  # of a group of strings; never part of UTF-8
 WHITE_SPACE = b" \t\n\r\v\f"
+END = b"\v"  # of a group of strings
 
 _END = END[0]
-_BREAKS = np.isin(np.arange(256), list(WHITE_SPACE + END)).astype(np.uint8)
+_BREAKS = np.isin(np.arange(256), list(WHITE_SPACE)).astype(np.uint8)
 _NUMBER_BITS = 24
-_AHEAD = 24  # strings
+_AHEAD = 48  # strings
 
 
 class CacheFull(Exception):
@@ -106,7 +106,7 @@ class Table:
         self._slots = np.zeros(2 << (capacity - 1).bit_length(), np.int64)
 
     def number(self, text: bytes, *, grow: bool = True) -> Numbered:
-        """The strings of a text that ends in white space or END. Raises CacheFull.
+        """The strings of a text that ends in white space. Raises CacheFull.
 
         New ones take the next numbers, or the largest there is if the table is not to `grow`.
         """

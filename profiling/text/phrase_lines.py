@@ -98,7 +98,7 @@ def spaced(tokens: Sequence[Token], pieces: Sequence[str], text: str = "") -> st
 
 
 @cache
-def _written(book: Phrasebook) -> Memo[str]:
+def _written(book: Phrasebook) -> Memo[str, str]:
     return Memo(lambda chunk: "".join([f"{atom} " for atom in atoms(book, chunk)]))
 
 

@@ -1,7 +1,6 @@
 """Separates what an author wrote from what they passed on."""
 
 import re
-from collections.abc import Iterable
 
 # A quoted line starts with ">", but the faces ">.<", ">_<", ">:(" and "><" do not quote anybody.
 _QUOTED_LINE = re.compile(r"^[ \t]*(?:>|&gt;)(?![._:;=<^-]|&lt;|[wo/]+<|[(\[DO3]+(?!\w)).*\n?", re.MULTILINE)
@@ -16,16 +15,16 @@ _QUOTATION = re.compile(
 
 def own_words(text: str) -> str:
     """The text without its quoted lines ("> ...") and without a retweeted tail ("RT @name: ...")."""
-    if ">" in text or "&gt;" in text:
+    if ">" in text or ("&" in text and "&gt;" in text):  # one character is found far faster
         text = _QUOTED_LINE.sub("", text)
     if "@" in text and (retweet := _RETWEET.search(text)):
         text = text[: retweet.start()]
     return text
 
 
-def own_words_of(texts: Iterable[str]) -> list[str]:
-    """`own_words` of each text, without a call for the many that hold no sign of a quote."""
-    return [own_words(text) if ">" in text or "&" in text or "@" in text else text for text in texts]
+def may_quote(text: str) -> bool:
+    """Whether `own_words` could take anything from this text, or from a part of it."""
+    return ">" in text or "@" in text or ("&" in text and "&gt;" in text)
 
 
 def outside_quotation_marks(text: str) -> str:

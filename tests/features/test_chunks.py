@@ -15,9 +15,9 @@ from agewatch.profiling.text.lexicons import emoticons
 from agewatch.profiling.text.tokens import KINDS, TOKEN, kind_of
 
 PIECES = [
-    *"aosxwDP1307.,:;!?'\"()/@#-_*<°ñſ’… \n\0\x1f\xa0\u0301\u200b\u200d\ufe0f\u20e3\ud800😀ｃ",
+    *"aosxwDP1307.,:;!?'\"()/@#-_*<°ñſ’… \n\f\0\x1f\xa0\u0301\u200b\u200d\ufe0f\u20e3\ud800😀ｃ",
     *["com", "org", "uk", "www", "http", "HTTPS", "://", "out", "om", "zq", "47", "2026", "hello", "Madrid", "a" * 40],
-    *["&amp;", "&#10;", "&#32;", "&nbsp;", "&ntilde;", "&gt;"],
+    *["&amp;", "&#10;", "&#32;", "&#x0b;", "&nbsp;", "&ntilde;", "&gt;"],
 ]
 CHUNKS = Chunks()  # shared, so that most skeletons are met again with other runs in them
 

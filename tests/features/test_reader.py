@@ -20,7 +20,7 @@ from agewatch.profiling.text.tokens import tokenize
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC).timestamp()
 PIECES = "hola que q xq tkm años tengo 12 im I'm the u lol Sooo :) xD 😀 ! ?! ... , @ana #tag http://a.b/c &amp; >"
-pieces = st.sampled_from([*PIECES.split(), " ", " ", " ", "\n", "\xa0", "\0", "\ud83d", "ÿ"])
+pieces = st.sampled_from([*PIECES.split(), " ", " ", " ", "\n", "\v", "\xa0", "\0", "\ud83d", "ÿ"])
 posts = st.lists(pieces | st.text(max_size=4), max_size=12).map("".join)
 tags = st.sampled_from(["es", "en-GB", "fr", None])
 

@@ -34,7 +34,7 @@ def main() -> None:
     start = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="agewatch-speed-") as folder:
         inputs = Inputs(arguments.data, Path(folder), arguments.share)
-        for name in arguments.only:
+        for name in dict.fromkeys(arguments.only):  # a second turn would find the caches warm
             print(f"\n[{time.monotonic() - start:.0f} s] {name}: {rows[name].__doc__}", flush=True)
             rows[name](inputs)
     print(f"\n{time.monotonic() - start:.0f} s in all")

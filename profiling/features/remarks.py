@@ -1,9 +1,9 @@
-"""The close reading, for stated ages and contact cues, of the few posts that pass the gate."""
+"""The close reading, for stated ages and contact cues, of the few posts that pass the gate and the sieve."""
 
 from datetime import UTC, date, datetime
 from functools import cache, partial
 
-from agewatch.profiling.text.cues import cues_in
+from agewatch.profiling.text.cues import cues
 from agewatch.profiling.text.memo import Memo
 from agewatch.profiling.text.normaliser import Normaliser
 from agewatch.profiling.text.phrase_lines import piece, spaced
@@ -24,7 +24,7 @@ class CloseReader:
         return age_in(partial(self._words, text, lang), pairs, lang, _day(time))
 
     def cues(self, text: str, lang: str, pairs: int) -> tuple[str, ...]:
-        return cues_in(partial(self._words, text.replace("\n", " "), lang), pairs, lang)
+        return cues(partial(self._words, text.replace("\n", " "), lang), pairs, lang)
 
     def bio(self, text: str, lang: str, time: float | None) -> StatedAge | None:
         tokens = tokenize(text)

@@ -3,27 +3,24 @@
 Friends say all of these things to each other, so a cue only ranks a case that other evidence raised.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Callable
+from functools import cache
 
-from agewatch.profiling.text.phrase_lines import line, spoken
+from agewatch.profiling.text.phrase_lines import line
 from agewatch.profiling.text.phrase_sieve import Sieve
 from agewatch.profiling.text.phrases import Phrasebook, phrasebooks
-from agewatch.profiling.text.stated_age_gate import groups_of, pairs_in
-from agewatch.profiling.text.tokens import Token
+from agewatch.profiling.text.stated_age_gate import groups_of
 
 CUES = ("secrecy", "address", "meeting", "other_app")
 
 _CONTEXT = 60  # characters before a cue in which a warning against it is looked for
 
 
-def cues(tokens: Sequence[Token], standards: Sequence[str], lang: str) -> tuple[str, ...]:
-    """What one message asks for, in the order of `CUES`. Advice such as "never give out your address" asks nothing."""
-    return cues_in(partial(spoken, tokens=tokens, standards=standards), pairs_in(tokens, standards), lang)
+def cues(words: Callable[[Phrasebook], str], pairs: int, lang: str) -> tuple[str, ...]:
+    """What one message asks for, in the order of `CUES`. Advice such as "never give out your address" asks nothing.
 
-
-def cues_in(words: Callable[[Phrasebook], str], pairs: int, lang: str) -> tuple[str, ...]:
-    """The same, for a caller who has the gate's `pairs` and can give the message as `spoken` in any book's words."""
+    `words` gives the message as `spoken` in any book's words, and `pairs` is what the gate found in it.
+    """
     found = set()
     for book in phrasebooks(lang):
         if gated := groups_of(book, pairs).intersection(CUES):

@@ -1,7 +1,8 @@
 """Tells in one pass over a line which of many patterns may match it, so that the others need not be tried.
 
 The patterns become one automaton (Glushkov 1961), whose states are the bits of an integer. It leaves out what a pattern
-only looks ahead at, so it passes some lines that do not match. It stops none that do.
+only looks ahead at, so it passes some lines that do not match. It stops none that do. It can also follow tokens that
+are not yet written as a line.
 """
 
 import re

@@ -1,8 +1,6 @@
 import pytest
 
-from agewatch.profiling.text.cues import cues
-from agewatch.profiling.text.normaliser import Normaliser
-from agewatch.profiling.text.tokens import tokenize
+from agewatch.profiling.features.reader import Reader
 
 ASKING = {
     "secrecy": [
@@ -36,12 +34,12 @@ HARMLESS = [
     "es me preguntó dónde vives", "es quedamos segundos en la liga",
 ]  # fmt: skip
 
-normaliser = Normaliser()
+reader = Reader()
 
 
 def cues_of(tagged):
-    lang, tokens = tagged[:2], tokenize(tagged[3:])
-    return cues(tokens, [normaliser.word(token, lang) for token in tokens], lang)
+    remarks = reader.read([tagged[3:]], [tagged[:2]]).remarks
+    return remarks[0].cues if remarks else ()
 
 
 @pytest.mark.parametrize(("cue", "text"), [(cue, text) for cue, texts in ASKING.items() for text in texts])

@@ -34,6 +34,7 @@ def scale(inputs: Inputs) -> None:
         f"{few:,} users, {many // 10:,} posts": inputs.posts(few, many // 10),
         "the same, chat lines": inputs.posts(few, many // 10, chat),
         f"the same, {len(spanish):,} Spanish tweets in turn": inputs.posts(few, many // 10, spanish, "es"),
+        f"{few:,} users, {many:,} posts": inputs.posts(few, many),
         f"{many:,} users, {many:,} posts": inputs.posts(many, many),
     }
     costs = []
@@ -41,7 +42,8 @@ def scale(inputs: Inputs) -> None:
         stream, state = inputs.spread(events), inputs.new_path()
         costs.append(_scoring(inputs, stream, state))
         show(name, f"{costs[-1]}, {sum(file.stat().st_size for file in state.rglob('*')) / 1e6:,.0f} MB on disk")
-    show("ten times the posts and a hundred times the users take", f"{costs[-1].cpu / costs[1].cpu:.1f} times as long")
+    for users, cost in zip(("the same", "a hundred times the"), costs[-2:], strict=True):
+        show(f"ten times the posts from {users} users take", f"{cost.cpu / costs[1].cpu:.1f} times as long")
 
 
 def _scoring(inputs: Inputs, stream: Stream, state: Path) -> Cost:

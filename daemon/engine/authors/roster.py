@@ -59,11 +59,13 @@ class Roster:
         """The user's entry, which is blank if they are unknown. It is valid until the next `trim`."""
         if (entry := self.cache.get(key)) is not None:
             return entry
-        stored = self._store.get(AUTHORS + key)
-        entry = self.cache[key] = Entry(key, _AUTHOR.decode(stored), None) if stored else Entry(key, Author(), b"")
-        if not stored:
+        if stored := self._store.get(AUTHORS + key):
+            entry = self.cache[key] = Entry(key, _AUTHOR.decode(stored), None)
+            self.size += entry.size()
+        else:
+            entry = self.cache[key] = Entry(key, Author(), b"")
+            self.size += ENTRY_BYTES
             self._unstored[key[0]].add(key)
-        self.size += entry.size()
         return entry
 
     def bag(self, entry: Entry) -> bytes:

@@ -85,6 +85,8 @@ def text(inputs: Inputs) -> None:
     }
     peer = PEERS["fastText"](inputs.peers / "fastText")
     peer.scores(english)
+    others = [text for author in inputs.train for text in author.texts][: 3 * SHAPE_POSTS]
+    _read(Reader(), [*others, "😂"], None, BATCH)  # pays for what a process loads once, such as the phrases' regexes
     for name, (texts, lang, batch) in shapes.items():
         reader = Reader()
         reader.read(["I'm 12 todaaay", "tngo 12 años, k wenooo"], [None, None])  # loads the dictionaries

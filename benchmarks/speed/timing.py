@@ -14,6 +14,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+from agewatch.profiling import collector
+
 AGEWATCH = (sys.executable, "-m", "agewatch.daemon")
 PEERS = (sys.executable, "-m", "benchmarks.speed.peers")
 PATIENCE_SECONDS = 1200
@@ -97,7 +99,9 @@ def whole(*command: object, given: str = "") -> Cost:
         return process.wait()
 
 
+@collector.paused()
 def cpu_seconds(call: Callable[..., object], *arguments: object) -> float:
+    """A search for cycles would charge this process's corpora to whichever call set it off."""
     start = time.process_time()
     call(*arguments)
     return time.process_time() - start

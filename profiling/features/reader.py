@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import compress, product
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -16,7 +17,7 @@ from agewatch.profiling.features.bagging import Survey, bagged, survey
 from agewatch.profiling.features.bags import Integers
 from agewatch.profiling.features.chunks import Cut
 from agewatch.profiling.features.remarks import CloseReader
-from agewatch.profiling.features.runs import readable, runs_of_authors, runs_of_posts
+from agewatch.profiling.features.runs import LARGE_RUN, SAFE_RUN, readable, runs_of_authors, runs_of_posts
 from agewatch.profiling.features.sifting import surroundings
 from agewatch.profiling.features.table import CacheFull
 from agewatch.profiling.features.vocabulary import SKIPPED, Vocabulary
@@ -27,6 +28,8 @@ from agewatch.profiling.text.phrase_sieve import Sieve
 from agewatch.profiling.text.phrases import Phrasebook
 from agewatch.profiling.text.stated_age import StatedAge, age_sieve
 from agewatch.profiling.text.stated_age_gate import gate
+
+Result = TypeVar("Result")
 
 _UNTAGGED = -2
 
@@ -111,36 +114,53 @@ class Reader:
 
         Given `addressed`, contact cues are looked for only in the posts for which it is true.
         """
-        posts, tagged, texts = Posts(), _places(langs), list(texts)
-        for at in np.flatnonzero(tagged == SKIPPED).tolist():
-            texts[at] = ""
-        with self._lock:
-            for text, start, stop in runs_of_posts(texts):
-                run = self._scan(text, tagged[start:stop])
-                posts.langs.extend(map(OUTCOMES.__getitem__, run.langs.tolist()))
-                posts.bags.extend(run.bags(np.arange(1, stop - start + 1)))
-                posts.fingerprints.extend(run.survey.fingerprints.tolist())
-                for at, stated in self._stated(run, times and times[start:stop]):
-                    posts.remarks[start + at] = Remark(stated, ())
-                for at, cues in self._cues(run, addressed and addressed[start:stop]):
-                    said = posts.remarks.get(start + at)
-                    posts.remarks[start + at] = Remark(said.stated if said else None, cues)
-        return posts
+        return self._in_runs(partial(self._read, texts, langs, times, addressed))
 
     def authors(self, texts: Sequence[Sequence[str]], langs: Sequence[str | None]) -> Authors:
         """Each author's posts, oldest first, as one bag without decay. A repeated post counts once."""
-        authors, tagged = Authors(), _places(langs)
-        wanted = (() if lang == SKIPPED else own for own, lang in zip(texts, tagged.tolist(), strict=True))
-        with self._lock:
-            for text, counts in runs_of_authors(wanted):
-                self._pool(text, np.array(counts), tagged[len(authors.bags) :][: len(counts)], authors)
-        return authors
+        return self._in_runs(partial(self._authors, texts, langs))
 
     def bio(self, text: str, time: float | None) -> StatedAge | None:
         """The age that a profile's text gives."""
         text = readable(text)
         lang = likeliest if (likeliest := detect(text)) in LANGUAGES else LANGUAGES[0]
         return self._close.bio(text, lang, time)
+
+    def _in_runs(self, work: Callable[[int], Result]) -> Result:
+        with self._lock:
+            with suppress(CacheFull):
+                return work(LARGE_RUN)
+            return work(SAFE_RUN)
+
+    def _read(
+        self,
+        texts: Sequence[str],
+        langs: Sequence[str | None],
+        times: Sequence[float] | None,
+        addressed: Sequence[object] | None,
+        run_size: int,
+    ) -> Posts:
+        posts, tagged, texts = Posts(), _places(langs), list(texts)
+        for at in np.flatnonzero(tagged == SKIPPED).tolist():
+            texts[at] = ""
+        for text, start, stop in runs_of_posts(texts, run_size):
+            run = self._scan(text, tagged[start:stop])
+            posts.langs.extend(map(OUTCOMES.__getitem__, run.langs.tolist()))
+            posts.bags.extend(run.bags(np.arange(1, stop - start + 1)))
+            posts.fingerprints.extend(run.survey.fingerprints.tolist())
+            for at, stated in self._stated(run, times and times[start:stop]):
+                posts.remarks[start + at] = Remark(stated, ())
+            for at, cues in self._cues(run, addressed and addressed[start:stop]):
+                said = posts.remarks.get(start + at)
+                posts.remarks[start + at] = Remark(said.stated if said else None, cues)
+        return posts
+
+    def _authors(self, texts: Sequence[Sequence[str]], langs: Sequence[str | None], run_size: int) -> Authors:
+        authors, tagged = Authors(), _places(langs)
+        wanted = (() if lang == SKIPPED else own for own, lang in zip(texts, tagged.tolist(), strict=True))
+        for text, counts in runs_of_authors(wanted, run_size):
+            self._pool(text, np.array(counts), tagged[len(authors.bags) :][: len(counts)], authors)
+        return authors
 
     def _pool(self, text: bytes, sizes: Integers, tagged: Integers, authors: Authors) -> None:
         """`sizes` is how many of the posts in `text` each author has."""
@@ -169,7 +189,7 @@ class Reader:
         vocabulary, self._vocabulary = self._vocabulary or Vocabulary(self._normaliser), None
         try:
             cut = vocabulary.chunks.cut(text)
-        except CacheFull:  # an empty one has room for any run
+        except CacheFull:
             vocabulary = Vocabulary(self._normaliser)
             cut = vocabulary.chunks.cut(text)
         votes = langs != _UNTAGGED

@@ -11,9 +11,9 @@ from agewatch.profiling.text.quotes import may_quote, own_words
 MAX_POST_CHARACTERS = 1 << 15  # a longer post is read at its start and at its end
 MAX_AUTHOR_BYTES = 1 << 18  # an author is read from their last posts, up to this size
 
-# A run passes this by at most one post or author. It spreads the cost of each call into NumPy, and whatever it holds
-# fits the empty caches of `chunks` and `skeletons`.
-RUN_SIZE = 400_000
+# A run passes its size by at most one post or author. A large one spreads the cost of each call into NumPy, and fits
+# the empty caches of `chunks` and `skeletons` unless hardly any of its text repeats. A safe one always does.
+LARGE_RUN, SAFE_RUN = 1_600_000, 400_000
 _POST_SIZE = 16  # what a post adds to a run beside its characters
 _FEW = 16  # posts
 _END = END.decode()
@@ -25,18 +25,18 @@ def readable(text: str) -> str:
     return text if len(text) <= MAX_POST_CHARACTERS else f"{text[: half - 1]}\n{text[-half:]}"
 
 
-def runs_of_posts(texts: Sequence[str]) -> Iterator[tuple[bytes, int, int]]:
+def runs_of_posts(texts: Sequence[str], run_size: int) -> Iterator[tuple[bytes, int, int]]:
     """Each run, with the places at which it starts and stops among the texts."""
     sizes = np.minimum(np.fromiter(map(len, texts), np.int64, len(texts)), MAX_POST_CHARACTERS)
     totals = (sizes + _POST_SIZE).cumsum()
     start = 0
     while start < len(texts):
-        stop = min(len(texts), int(totals.searchsorted(RUN_SIZE + (totals[start - 1] if start else 0))) + 1)
+        stop = min(len(texts), int(totals.searchsorted(run_size + (totals[start - 1] if start else 0))) + 1)
         yield b"".join([_joined(texts[at : min(at + _FEW, stop)]) for at in range(start, stop, _FEW)]), start, stop
         start = stop
 
 
-def runs_of_authors(authors: Iterable[Sequence[str]]) -> Iterator[tuple[bytes, list[int]]]:
+def runs_of_authors(authors: Iterable[Sequence[str]], run_size: int) -> Iterator[tuple[bytes, list[int]]]:
     """Each run, with how many of its posts each author has: at least one, which may be empty."""
     held: list[bytes] = []
     counts: list[int] = []
@@ -48,7 +48,7 @@ def runs_of_authors(authors: Iterable[Sequence[str]]) -> Iterator[tuple[bytes, l
             count = posts.count(END)
         held.append(posts)
         counts.append(count)
-        if (size := size + len(posts)) > RUN_SIZE:
+        if (size := size + len(posts)) > run_size:
             yield b"".join(held), counts
             held, counts, size = [], [], 0
     if held:

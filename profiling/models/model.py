@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from agewatch.profiling.features.reader import Authors, Reader
     from agewatch.profiling.recipes.paper_model import PaperModel
 
-_BATCH = 512  # authors whose bags are held at once
+_BATCH = 1024  # authors whose bags are held at once
 
 
 class _Header(msgspec.Struct):

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from agewatch.profiling.features.chunks import Chunks
 from agewatch.profiling.features.reader import Reader
-from agewatch.profiling.features.runs import MAX_POST_CHARACTERS, RUN_SIZE
+from agewatch.profiling.features.runs import MAX_POST_CHARACTERS, SAFE_RUN
+from agewatch.profiling.features.skeletons import MAX_SKELETONS
 from agewatch.profiling.features.table import END
 from agewatch.profiling.text.letters import revealed
 from agewatch.profiling.text.lexicons import emoticons
@@ -51,7 +52,8 @@ def test_every_kind_of_address_is_cut_so():
     check(["".join(parts) for parts in product(starts, names, endings)])
 
 
-def test_a_run_in_which_no_chunk_repeats_fits_the_empty_caches():
+def test_posts_in_which_no_chunk_repeats_are_read_though_they_overfill_the_caches():
     signs = map(chr, count(0x40000))  # not assigned, so each is a token, a chunk and a skeleton of its own
-    posts = [" ".join(islice(signs, MAX_POST_CHARACTERS // 2)) for _ in range(RUN_SIZE // MAX_POST_CHARACTERS + 6)]
+    posts = [" ".join(islice(signs, MAX_POST_CHARACTERS // 2)) for _ in range(SAFE_RUN // MAX_POST_CHARACTERS + 6)]
+    assert len(posts) * MAX_POST_CHARACTERS // 2 > MAX_SKELETONS
     assert all(Reader().read(posts, ["en"] * len(posts)).bags)

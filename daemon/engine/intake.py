@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from itertools import compress, count
 from pathlib import Path
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -33,12 +34,9 @@ class Intake:
 
     def messages(self, events: Sequence[Event]) -> list[UserEvent]:
         """One message for each event, in order."""
-        own = [event for event in events if type(event) is PostEvent and event.origin != "repost"]
-        posts = iter(self._posts(own))
-        return [
-            next(posts) if type(event) is PostEvent and event.origin != "repost" else self._other(event)
-            for event in events
-        ]
+        is_own = [type(event) is PostEvent and event.origin != "repost" for event in events]
+        posts = iter(self._posts(cast(list[PostEvent], list(compress(events, is_own)))))
+        return [next(posts) if own else self._other(event) for event, own in zip(events, is_own, strict=True)]
 
     def _posts(self, events: list[PostEvent]) -> list[Post]:
         """A column at a time, which keeps the loops out of Python."""

@@ -18,7 +18,7 @@ class CloseReader:
     def __init__(self, normaliser: Normaliser) -> None:
         self._normaliser = normaliser
         self._chunks = cache(lambda book, lang: Memo(partial(self._spoken, book, lang)))
-        self._pieces = cache(lambda book, lang, kind: Memo(partial(self._piece, book, lang, kind)))
+        self._pieces = cache(lambda book, lang, kind: Memo(partial(read_piece, normaliser, book, lang, kind)))
 
     def stated(self, text: str, lang: str, time: float | None, pairs: int) -> StatedAge | None:
         return age_in(partial(self._words, text, lang), pairs, lang, _day(time))
@@ -39,9 +39,11 @@ class CloseReader:
         tokens, pieces = tokenize(chunk), self._pieces
         return spaced(tokens, [pieces(book, lang, kind)[text] for text, _, _, kind in tokens])
 
-    def _piece(self, book: Phrasebook, lang: str, kind: Kind, text: str) -> str:
-        standard = self._normaliser.word(Token(text, 0, len(text), kind), lang) if kind is Kind.WORD else text
-        return piece(book, text, standard, kind)
+
+def read_piece(normaliser: Normaliser, book: Phrasebook, lang: str, kind: Kind, text: str) -> str:
+    """One token as typed, in the book's words. Only a word needs its standard form."""
+    standard = normaliser.word(Token(text, 0, len(text), kind), lang) if kind is Kind.WORD else text
+    return piece(book, text, standard, kind)
 
 
 def _day(time: float | None) -> date | None:

@@ -9,11 +9,12 @@ import numpy as np
 
 from agewatch.profiling.features.bags import Integers
 from agewatch.profiling.features.chunks import Chunks, Cut
+from agewatch.profiling.features.remarks import read_piece
 from agewatch.profiling.features.rows import NAMED, UNNAMED, UNREAD, Rows
 from agewatch.profiling.text.normaliser import Normaliser
-from agewatch.profiling.text.phrase_lines import atoms, piece
+from agewatch.profiling.text.phrase_lines import atoms
 from agewatch.profiling.text.phrase_sieve import Sieve, Step
-from agewatch.profiling.text.tokens import KINDS, Token
+from agewatch.profiling.text.tokens import KINDS
 
 _NEIGHBOURS = 6  # tokens on each side
 _OUTSIDE = -3  # in place of a token's number, beyond its post; one that is not NAMED has minus its role
@@ -43,8 +44,7 @@ class Sifter:
             self._steps = {-UNNAMED: sieve.unnamed, -UNREAD: sieve.unread, _OUTSIDE: sieve.outside}
         if new := list(set(tokens.ravel().tolist()).difference(self._steps)):
             for number, text, kind in zip(new, *self._chunks.spelt(np.array(new)), strict=True):
-                token = Token(text, 0, len(text), KINDS[kind])
-                words = piece(sieve.book, text, self._normaliser.word(token, self._lang), token.kind)
+                words = read_piece(self._normaliser, sieve.book, self._lang, KINDS[kind], text)
                 self._steps[number] = sieve.step(atoms(sieve.book, words))
         for row, is_broken in zip(rows, broken, strict=True):
             yield sieve.may_span(list(map(self._steps.__getitem__, row)), _NEIGHBOURS, broken=is_broken)

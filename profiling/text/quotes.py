@@ -15,7 +15,7 @@ _QUOTATION = re.compile(
 
 def own_words(text: str) -> str:
     """The text without its quoted lines ("> ...") and without a retweeted tail ("RT @name: ...")."""
-    if ">" in text or ("&" in text and "&gt;" in text):  # one character is found far faster
+    if _has_quoting_sign(text):
         text = _QUOTED_LINE.sub("", text)
     if "@" in text and (retweet := _RETWEET.search(text)):
         text = text[: retweet.start()]
@@ -24,7 +24,11 @@ def own_words(text: str) -> str:
 
 def may_quote(text: str) -> bool:
     """Whether `own_words` could take anything from this text, or from a part of it."""
-    return ">" in text or "@" in text or ("&" in text and "&gt;" in text)
+    return "@" in text or _has_quoting_sign(text)
+
+
+def _has_quoting_sign(text: str) -> bool:
+    return ">" in text or ("&" in text and "&gt;" in text)  # one character is found far faster
 
 
 def outside_quotation_marks(text: str) -> str:

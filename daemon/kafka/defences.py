@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.cluster import ClusterMetadata
 from kafka.consumer.fetcher import Fetcher
+from kafka.coordinator.base import BaseCoordinator
 from kafka.errors import KafkaConnectionError, KafkaTimeoutError, StaleMetadata
 from kafka.net.compat import KafkaNetClient
 from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
@@ -21,6 +22,7 @@ RECEIVE_BYTES = 1 << 16
 
 LIBRARY_AWAIT_READY = KafkaNetClient.await_ready
 LIBRARY_IS_ABORT_MARKER = Fetcher.PartitionRecords._contains_abort_marker
+LIBRARY_JOIN = BaseCoordinator.join_group_async
 LIBRARY_LIST_OFFSETS = Fetcher._send_list_offsets_requests
 LIBRARY_SEND_FETCHES = Fetcher._send_fetches_async
 
@@ -28,6 +30,7 @@ LIBRARY_SEND_FETCHES = Fetcher._send_fetches_async
 def apply() -> None:
     """Patch the library, for every client of this process."""
     KafkaNetClient.await_ready = _await_ready
+    BaseCoordinator.join_group_async = _join
     Fetcher.PartitionRecords._contains_abort_marker = _is_abort_marker
     Fetcher._send_list_offsets_requests = _list_offsets
     Fetcher._send_fetches_async = _send_fetches
@@ -43,6 +46,17 @@ def _await_ready(client: KafkaNetClient, node_id: Any, timeout_ms: float = 30_00
     except KafkaConnectionError:
         time.sleep(RECONNECT_PAUSE_SECONDS)
         return False
+
+
+async def _join(coordinator: BaseCoordinator, timeout_ms: float | None = None) -> bool:
+    """The library drops a join that succeeded between two polls, and joins again, so the whole group rebalances.
+
+    It does wait for one that is pending, so it is given the answer as such.
+    """
+    joined = coordinator._join_task
+    if joined and joined.succeeded() and coordinator.rebalance_in_progress():  # and not evicted meanwhile
+        coordinator._join_task = coordinator._manager.call_soon(lambda: joined.value)
+    return bool(await LIBRARY_JOIN(coordinator, timeout_ms))
 
 
 def _is_abort_marker(_: Any, batch: Any) -> bool:

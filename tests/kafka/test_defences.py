@@ -193,3 +193,17 @@ def test_a_rejoin_that_outlasts_a_poll_completes(kafka_settings, new_topic, defe
             consumer.poll(500)
             assert len(consumer.assignment()) == 1
             assert not coordinator.need_rejoin()
+
+
+@pytest.mark.parametrize(("join", "rebalances"), [(defences.LIBRARY_JOIN, 2), (defences._join, 1)])
+def test_a_join_that_ends_between_two_polls_is_kept(kafka_settings, new_topic, join, rebalances):
+    with clients.consumer(kafka_settings, group_id=unique()) as consumer:
+        membership, coordinator = joined(consumer, new_topic().topic), consumer._coordinator
+        before = membership.current.proof.generation_id
+        coordinator.join_group_async = partial(join, coordinator)
+        coordinator.request_rejoin()
+        consumer.poll(0)
+        until(lambda: coordinator._join_task.is_done)
+
+        assert coordinator.ensure_active_group()
+        assert membership.current.proof.generation_id == before + rebalances

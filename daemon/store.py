@@ -19,6 +19,7 @@ SHELF = -2
 REPLAY = "replay"  # the origin of a folder that mirrors no Kafka topics
 MANIFEST = "state.json"
 PAGE_ROWS = 256
+LOOKUP_KEYS = 32
 PAGE_BYTES = 8192
 PRAGMAS = (
     f"page_size={PAGE_BYTES}",
@@ -60,7 +61,16 @@ class Database:
         try:
             return self._connection.execute(statement, arguments).fetchall()
         except sqlite3.Error as error:
-            raise StoreError(f"cannot use {self.path or 'the scratch file'}: {error}") from error
+            raise self._failure(error) from error
+
+    def run_each(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        try:
+            self._connection.executemany(statement, rows)
+        except sqlite3.Error as error:
+            raise self._failure(error) from error
+
+    def _failure(self, error: sqlite3.Error) -> StoreError:
+        return StoreError(f"cannot use {self.path or 'the scratch file'}: {error}")
 
     def mark_erased(self) -> None:
         self.run("PRAGMA user_version=1")  # the mark outlives a crash
@@ -130,10 +140,25 @@ class Store:
         rows = self._run(self._get, (key,))
         return rows[0][0] if rows else None
 
+    def get_many(self, prefix: bytes, keys: Iterable[bytes]) -> dict[bytes, bytes]:
+        """The rows that these keys have under the prefix, less the prefix."""
+        places = ", ".join("?" * LOOKUP_KEYS)  # always as many, since sqlite3 keeps each statement that it has seen
+        statement = f"SELECT substr(key, {len(prefix) + 1}), value FROM {self._table} WHERE key IN ({places})"
+        found: dict[bytes, bytes] = {}
+        whole_keys = [prefix + key for key in sorted(keys)]
+        whole_keys += whole_keys[-1:] * (-len(whole_keys) % LOOKUP_KEYS)
+        for start in range(0, len(whole_keys), LOOKUP_KEYS):
+            found.update(self._run(statement, whole_keys[start : start + LOOKUP_KEYS]))
+        return found
+
     def put(self, key: bytes, value: bytes) -> None:
-        self._run(self._put, (key, value))
+        self.put_many([(key, value)])
+
+    def put_many(self, rows: Iterable[tuple[bytes, bytes]]) -> None:
         if self._changes is not None:
-            self._changes[key] = value
+            rows = list(rows)
+            self._changes.update(rows)
+        self._database.run_each(self._put, rows)
 
     def delete(self, key: bytes) -> bool:
         """Whether the key was there."""

@@ -14,7 +14,9 @@ from agewatch.daemon import replay as replaying
 from agewatch.daemon.cli import main
 from agewatch.daemon.demo import network
 from agewatch.daemon.engine.authors.evidence import ID_WINDOW
+from agewatch.daemon.engine.authors.roster import AUTHORS
 from agewatch.daemon.engine.desk import ledger
+from agewatch.daemon.engine.messages import user_key
 from agewatch.daemon.store import REPLAY, StateFolder
 from agewatch.profiling.errors import AgewatchError
 from tests.engine.streams import Outcome, chatter, event, label, lines, post, profile, replay, says, stored_bytes
@@ -136,6 +138,23 @@ def test_idle_users_expire(tmp_path):
     outcome = replay([*says("idle-user", 12), *chatter("other", 3, day=12)], state=tmp_path, idle_days=10)
     assert (outcome.alerts[-1].status, outcome.total("users_expired")) == ("withdrawn", 1)
     assert agewatch("explain", "idle-user", "--state", tmp_path).exit_code == 1
+
+
+def test_the_daily_lap_reaches_users_who_are_only_on_disk(tmp_path):
+    def day(number, *events):
+        return replay([*events, *chatter("other", 1, number)], state=tmp_path, case_days=999, idle_days=500)
+
+    day(0, *says("child", 13), *chatter("quiet", 1), post("writer", "hi", to="friend"))
+    assert user_key("friend") in stored_rows(tmp_path)
+    day(100)
+    assert user_key("friend") not in stored_rows(tmp_path)
+    assert day(400).story()[-1:] == [("child", "withdrawn")]
+    assert day(600).total("users_expired") == 3
+
+
+def stored_rows(state):
+    with closing(StateFolder.inspect(state)) as folder:
+        return b"".join(row for _, row in folder.open(0).items(AUTHORS))
 
 
 def test_state_is_private_and_holds_no_text(tmp_path):

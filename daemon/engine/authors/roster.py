@@ -5,8 +5,9 @@ is written when they leave the cache or the journal, or in the same commit as an
 Whatever else happened to them can be computed again from the journal.
 """
 
-from collections.abc import Iterable, Iterator
-from itertools import islice, takewhile
+from collections.abc import Callable, Iterable, Iterator
+from itertools import filterfalse, islice, takewhile
+from operator import itemgetter
 
 import msgspec
 
@@ -29,12 +30,8 @@ class Entry(msgspec.Struct, gc=False):
     key: bytes
     author: Author
     bag: bytes | None  # None until it is needed
+    size: int = ENTRY_BYTES  # an estimate, which grows even when a full window does not
     bag_changed: bool = False
-
-    def size(self) -> int:
-        author = self.author
-        windows = len(author.event_ids) + len(author.fingerprints) + CONTACT_BYTES * len(author.contacts or ())
-        return ENTRY_BYTES + windows + len(self.bag or b"") + sum(map(len, author.pending))
 
 
 class Roster:
@@ -44,8 +41,7 @@ class Roster:
         self._store = store
         self._journalled = journalled
         self.cache: dict[bytes, Entry] = {}
-        self.size = 0  # a running estimate of the cache's bytes
-        self._evictions = 0  # since it was last counted exactly
+        self.size = 0  # the sum of its entries' sizes
         self._unsaved: dict[bytes, int] = {}  # the first journal record that each user still needs, oldest first
         self._unstored: list[set[bytes]] = [set() for _ in range(256)]  # cached users with no row, by first byte
         self._pinned: dict[bytes, None] = {}
@@ -57,33 +53,55 @@ class Roster:
 
     def load(self, key: bytes) -> Entry:
         """The user's entry, which is blank if they are unknown. It is valid until the next `trim`."""
-        if (entry := self.cache.get(key)) is not None:
-            return entry
-        if stored := self._store.get(AUTHORS + key):
-            entry = self.cache[key] = Entry(key, _AUTHOR.decode(stored), None)
-            self.size += entry.size()
+        return self.cache.get(key) or self._enter(key, self._store.get(AUTHORS + key))
+
+    def fetch(self, keys: Iterable[bytes], wanted: Callable[[Author], object] | None = None) -> list[bytes]:
+        """Loads many users at once, or only those who are `wanted`. Returns those whom that brought in."""
+        cold = list(dict.fromkeys(filterfalse(self.cache.__contains__, keys)))
+        stored = self._store.get_many(AUTHORS, cold)
+        if wanted:
+            cold = [key for key, row in stored.items() if wanted(_AUTHOR.decode(row))]
+        for key in cold:
+            self._enter(key, stored.get(key))
+        return cold
+
+    def _enter(self, key: bytes, stored: bytes | None) -> Entry:
+        if stored:
+            author = _AUTHOR.decode(stored)
+            entry = Entry(key, author, None, ENTRY_BYTES + len(stored) + CONTACT_BYTES * len(author.contacts or ()))
         else:
-            entry = self.cache[key] = Entry(key, Author(), b"")
-            self.size += ENTRY_BYTES
+            entry = Entry(key, Author(), b"")
             self._unstored[key[0]].add(key)
+        self.cache[key] = entry
+        self.size += entry.size
         return entry
+
+    def _grow(self, entry: Entry, more: int) -> None:
+        entry.size += more
+        self.size += more
+
+    def _drop(self, keys: Iterable[bytes]) -> None:
+        for key in keys:
+            self._unstored[key[0]].discard(key)
+            if entry := self.cache.pop(key, None):
+                self.size -= entry.size
 
     def bag(self, entry: Entry) -> bytes:
         if entry.bag is None:
             entry.bag = self._store.get(BAGS + entry.key) or b""
-            self.size += len(entry.bag)
+            self._grow(entry, len(entry.bag))
         return entry.bag
 
     def replace_bag(self, entry: Entry, bag: bytes) -> None:
         """Gives the entry a bag that holds its pending posts."""
-        self.size += len(bag) - len(entry.bag or b"") - sum(map(len, entry.author.pending))
+        self._grow(entry, len(bag) - len(entry.bag or b"") - sum(map(len, entry.author.pending)))
         entry.bag, entry.bag_changed, entry.author.pending = bag, True, []
 
     def posted(self, entry: Entry, post: Post, record: int = 0) -> None:
         """Notes a post that was added to the entry; `record` is its place in the journal, if it came from there."""
         if entry.key not in self._unsaved:
             self._unsaved[entry.key] = record or self._next
-        self.size += len(post.bag) + (WINDOW_BYTES if post.to is None else CONTACT_BYTES)
+        self._grow(entry, len(post.bag) + (WINDOW_BYTES if post.to is None else CONTACT_BYTES))
         if self._journalled and not record:
             self._posts.append((entry.author.posts, post))
 
@@ -93,8 +111,7 @@ class Roster:
         self._pinned[entry.key] = None
 
     def remove(self, key: bytes) -> None:
-        self.cache.pop(key, None)
-        self._unstored[key[0]].discard(key)
+        self._drop([key])
         self._unsaved.pop(key, None)
         self._pinned.pop(key, None)
         self._store.delete(AUTHORS + key)
@@ -124,39 +141,29 @@ class Roster:
         """Brings the cache under `limit` bytes, dropping those who have been in it longest."""
         if self.size <= limit:
             return
-        if self._evictions >= len(self.cache):
-            self.size, self._evictions = sum(entry.size() for entry in self.cache.values()), 0
-        leaving = []
-        for entry in self.cache.values():
-            if self.size <= 0.85 * limit:
+        leaving, excess = [], self.size - 0.85 * limit
+        for key, entry in self.cache.items():
+            leaving.append(key)
+            if (excess := excess - entry.size) <= 0:
                 break
-            self.size -= entry.size()
-            leaving.append(entry.key)
-        for key in sorted(leaving):
-            self._save(key)
-            del self.cache[key]
-        self._evictions += len(leaving)
+        self._store.put_many(sorted(self._rows(leaving), key=itemgetter(0)))
+        self._drop(leaving)
 
     def pass_over(self, keys: Iterable[bytes]) -> None:
         """Drops those of these users who have nothing to write, so that a lap does not crowd out the active ones."""
-        for key in keys:
-            if key not in self._unsaved and (entry := self.cache.pop(key, None)):
-                self.size -= entry.size()
+        self._drop(key for key in keys if key not in self._unsaved)
 
     def save_some(self, count: int) -> None:
-        for key in list(islice(self._unsaved, count)):
-            self._save(key)
+        self._save(list(islice(self._unsaved, count)))
 
     def save_all(self) -> None:
-        for key in sorted(self._unsaved):
-            self._save(key)
+        self._save(sorted(self._unsaved))
 
     def write(self, journal_bytes: int) -> None:
         """Puts in the store all that the coming commit must hold, and keeps the journal to about this size."""
         if not self._journalled:
             return
-        for key in list(self._pinned):
-            self._save(key)
+        self._save(list(self._pinned))
         self._strike_removed()
         for record in parcels([each for each in self._posts if each[1].key in self._unsaved]):
             self._put_record(self._next, record)
@@ -173,8 +180,7 @@ class Roster:
 
     def _release(self, number: int) -> None:
         """Writes the users who still need this journal record."""
-        for key, _ in list(takewhile(lambda each: each[1] <= number, self._unsaved.items())):
-            self._save(key)
+        self._save([key for key, _ in takewhile(lambda each: each[1] <= number, self._unsaved.items())])
 
     def _strike_removed(self) -> None:
         if not self._removed:
@@ -193,13 +199,17 @@ class Roster:
         self._store.put(JOURNAL + number.to_bytes(8), record)
         self._records[number] = len(record)
 
-    def _save(self, key: bytes) -> None:
-        self._unstored[key[0]].discard(key)
-        if self._unsaved.pop(key, None) is None:
-            return
-        self._pinned.pop(key, None)
-        entry = self.cache[key]
-        self._store.put(AUTHORS + key, encode(entry.author))
-        if entry.bag_changed:
-            self._store.put(BAGS + key, entry.bag or b"")
-            entry.bag_changed = False
+    def _save(self, keys: list[bytes]) -> None:
+        self._store.put_many(self._rows(keys))
+
+    def _rows(self, keys: list[bytes]) -> Iterator[tuple[bytes, bytes]]:
+        for key in keys:
+            if self._unsaved.pop(key, None) is None:
+                continue
+            self._unstored[key[0]].discard(key)
+            self._pinned.pop(key, None)
+            entry = self.cache[key]
+            yield AUTHORS + key, encode(entry.author)
+            if entry.bag_changed:
+                yield BAGS + key, entry.bag or b""
+                entry.bag_changed = False

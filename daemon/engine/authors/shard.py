@@ -58,6 +58,7 @@ class Shard:
     def apply(self, messages: Sequence[Any]) -> None:
         for start in range(0, len(messages), CHUNK):
             chunk = messages[start : start + CHUNK]
+            self.roster.fetch([message.key for message in chunk if type(message) is Post])
             for message in chunk:
                 if type(message) is Post:
                     self._post(message)
@@ -218,20 +219,26 @@ class Shard:
             return 0
         limit = rescore_limit if lap.rescore else upkeep_limit
         keys = self.roster.after(lap.cursor, limit)
-        cold = [key for key in keys if key not in self.roster.cache]
+        cold = self.roster.fetch(keys, None if lap.rescore else self._needs_upkeep)
         for key in keys:
-            self._visit(self.roster.load(key), lap.rescore)
+            if entry := self.roster.cache.get(key):
+                self._visit(entry, lap.rescore)
         self._looks.settle()
         self.roster.pass_over(cold)
         self._settle()
         self._sweep.advance(keys[-1] if len(keys) == limit else None)
         return max(len(keys), 1)
 
+    def _needs_upkeep(self, author: Author) -> bool:
+        return bool(author.flagged or author.contacts) or self._has_expired(author)
+
+    def _has_expired(self, author: Author) -> bool:
+        is_idle = self._context.now - author.touched > self._context.settings.idle_days * DAY
+        return is_idle and bool(author.user_id or author.watched)
+
     def _visit(self, entry: Entry, rescore: bool) -> None:
         author, time = entry.author, self._time_for(entry.author)
-        if self._context.now - author.touched > self._context.settings.idle_days * DAY and (
-            author.user_id or author.watched
-        ):
+        if self._has_expired(author):
             self._remove(entry.key, author, time, erased=False)
             self._context.tally.count("users_expired", bool(author.user_id))
             return

@@ -18,7 +18,7 @@ from agewatch.daemon.tally import Tally
 from agewatch.profiling.errors import AgewatchError
 from agewatch.profiling.models.model import Model
 
-JOURNAL_BYTES = 96 << 20  # for all shards together; a restart computes this much again
+JOURNAL_BYTES = 120 << 20  # for all shards together; a restart computes this much again
 AGE_SAMPLE = 500  # one event in this many has its age observed
 # Users that a tick may visit. While events come, the laps take a share of their number, and so of their time.
 IDLE_VISITS, FEWEST_VISITS = 2000, 20

@@ -2,13 +2,14 @@
 
 import json
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
 from agewatch.daemon.demo import network
 from agewatch.daemon.engine import Engine, pipeline
-from agewatch.daemon.engine.authors.roster import JOURNAL
+from agewatch.daemon.engine.authors.roster import AUTHORS, JOURNAL
 from agewatch.daemon.engine.authors.shard import CHUNK
 from agewatch.daemon.explanation import explain
 from agewatch.daemon.settings.engine import EngineSettings
@@ -70,6 +71,17 @@ def test_a_worker_that_crashes_after_every_batch_loses_and_repeats_nothing(tmp_p
     assert opened(alerts) == opened(replay(STREAM).alerts)
     assert len({alert.id for alert in alerts}) == len(alerts)
     assert all(posts(tmp_path, each.user_id) == each.posts for each in network.people(100))
+
+
+def test_a_full_journal_spreads_its_users_over_many_commits(tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "JOURNAL_BYTES", 2_000_000)
+    with closing(Worker(tmp_path)) as worker:
+        worker.step([each for n in range(300) for each in chatter(f"u{n}", 1)])
+        written = [0]
+        while written[-1] < 300:
+            worker.step([each for n in range(20) for each in chatter(f"busy{n}", 5, first=5 * len(written))])
+            written.append(sum(worker.stores[part].count(AUTHORS) for part in range(SHARDS)))
+    assert max(after - before for before, after in pairwise(written)) < 50
 
 
 def test_a_restart_does_not_count_ignored_posts_again(tmp_path):

@@ -5,6 +5,7 @@ is written when they leave the cache or the journal, or in the same commit as an
 Whatever else happened to them can be computed again from the journal.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import filterfalse, islice, takewhile
 from operator import itemgetter
@@ -20,6 +21,7 @@ ENTRY_BYTES = 900  # what the objects of one cached user take, beside their cont
 CONTACT_BYTES = 300
 WINDOW_BYTES = 12  # a post's id and fingerprint
 JOURNAL_RECORDS = 2000
+HEADROOM = 0.2  # the last share of the journal: while it fills, users are written a few at a time
 FEW = 8  # up to this many keys, searching a record's bytes is quicker than decoding it
 
 _AUTHOR = msgspec.msgpack.Decoder(Author)
@@ -160,16 +162,20 @@ class Roster:
         self._save(sorted(self._unsaved))
 
     def write(self, journal_bytes: int) -> None:
-        """Puts in the store all that the coming commit must hold, and keeps the journal to about this size."""
+        """Puts in the store all that the coming commit must hold, and keeps the journal within this size."""
         if not self._journalled:
             return
         self._save(list(self._pinned))
         self._strike_removed()
+        before = sum(self._records.values())
         for record in parcels([each for each in self._posts if each[1].key in self._unsaved]):
             self._put_record(self._next, record)
             self._next += 1
         self._posts = []
-        excess = sum(self._records.values()) - journal_bytes
+        size, headroom = sum(self._records.values()), HEADROOM * journal_bytes
+        excess = size - journal_bytes
+        if excess > -headroom:  # or all who came at the same time would be written in one long commit
+            self.save_some(math.ceil(len(self._unsaved) * (size - before) / headroom))
         for number in list(self._records):
             if excess > 0 or len(self._records) > JOURNAL_RECORDS:
                 self._release(number)

@@ -74,7 +74,7 @@ class Parser:
     """Turns records into events. `fields` maps an event field to its dotted path in the operator's records."""
 
     def __init__(self, fields: Mapping[Any, str]) -> None:
-        self._paths = dict(fields)
+        self._paths = [(field, path, path.split(".")) for field, path in fields.items()]
         self._decode = msgspec.json.Decoder().decode
         self._decode_post = msgspec.json.Decoder(PostEvent).decode
 
@@ -119,12 +119,18 @@ class Parser:
 
     def _mapped(self, record: dict[str, Any]) -> dict[str, Any]:
         """A field whose path is absent keeps its standard name, so plain events can share a topic with mapped ones."""
-        found = {field: value for field, path in self._paths.items() if (value := _at(record, path)) is not None}
-        return record | found
+        mapped = record.copy()
+        for field, path, steps in self._paths:
+            if (value := record[path] if path in record else _at(record, steps)) is not None:
+                mapped[field] = value
+        return mapped
 
 
 def _shaped(record: dict[str, Any]) -> Event:
-    kind = record.pop("type", None)
+    try:
+        return msgspec.convert(record, PostEvent)  # the usual case, which needs no respelling
+    except msgspec.ValidationError:
+        kind = record.pop("type", None)
     if (kind := "post" if kind is None else _folded(kind)) not in TYPES:
         raise Rejected("unknown_type", f"type is not one of {', '.join(TYPES)}")
     shape = SHAPES[str(kind)]
@@ -153,10 +159,8 @@ def _demands() -> dict[str, Any]:
     return {name: shape["properties"] for name, shape in schema()["$defs"].items()}
 
 
-def _at(value: Any, path: str) -> Any:
-    if path in value:
-        return value[path]
-    for step in path.split("."):
+def _at(value: Any, steps: list[str]) -> Any:
+    for step in steps:
         if isinstance(value, dict):
             value = value.get(step)
         elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):

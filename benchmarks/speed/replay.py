@@ -35,6 +35,7 @@ def scale(inputs: Inputs) -> None:
         "the same, chat lines": inputs.posts(few, many // 10, chat),
         f"the same, {len(spanish):,} Spanish tweets in turn": inputs.posts(few, many // 10, spanish, "es"),
         f"{few:,} users, {many:,} posts": inputs.posts(few, many),
+        f"{many // 10:,} users, {many:,} posts": inputs.posts(many // 10, many),
         f"{many:,} users, {many:,} posts": inputs.posts(many, many),
     }
     costs = []
@@ -42,7 +43,7 @@ def scale(inputs: Inputs) -> None:
         stream, state = inputs.spread(events), inputs.new_path()
         costs.append(_scoring(inputs, stream, state))
         show(name, f"{costs[-1]}, {sum(file.stat().st_size for file in state.rglob('*')) / 1e6:,.0f} MB on disk")
-    for users, cost in zip(("the same", "a hundred times the"), costs[-2:], strict=True):
+    for users, cost in zip(("the same", "ten times the", "a hundred times the"), costs[-3:], strict=True):
         show(f"ten times the posts from {users} users take", f"{cost.cpu / costs[1].cpu:.1f} times as long")
 
 

@@ -1,6 +1,7 @@
 """The names and settings of every topic, and what the cluster has of them."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -119,9 +120,17 @@ def configs(admin: KafkaAdminClient, name: str) -> dict[str, str]:
 
 def create(settings: KafkaSettings, shards: int | None = None, replicas: int | None = None) -> dict[str, bool]:
     """Create the missing topics and leave the others as they are. Returns, by name, whether each was created."""
+    with clients.explained("create the topics"):
+        for _ in range(clients.ADMIN_TRIES - 1):
+            with suppress(errors.UnknownBrokerIdError):  # it came up after the client had listed the brokers
+                return _create(settings, shards, replicas)
+        return _create(settings, shards, replicas)
+
+
+def _create(settings: KafkaSettings, shards: int | None, replicas: int | None) -> dict[str, bool]:
     topics = Topics(settings)
     names = [topic.name for topic in topics.wanted()]
-    with clients.admin(settings) as admin, clients.explained("create the topics"):
+    with clients.admin(settings) as admin:
         found = find(admin, names)
         fixed = topics.shards(found)
         if fixed and shards and fixed != shards:

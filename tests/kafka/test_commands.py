@@ -10,7 +10,7 @@ from agewatch.daemon.alerts import Alert, Reason
 from agewatch.daemon.cli import main
 from agewatch.daemon.cli.alerts import readable
 from agewatch.daemon.kafka import alert_records, clients, topics
-from tests.kafka.workers import PATIENCE_SECONDS, until
+from tests.kafka.workers import PATIENCE_SECONDS, remove_topics, until
 
 ALERT = Alert(
     id="a1",
@@ -58,6 +58,15 @@ def test_only_missing_topics_are_created_and_they_match_the_others(agewatch, kaf
         lines = agewatch("topics", "create").stdout.splitlines()
         assert [line for line in lines if line.startswith("created")] == [f"created {state}"]
         assert topics.find(admin, [state])[state].partitions == 4
+
+
+def test_topics_are_created_though_the_controller_came_up_after_the_client(kafka_settings, monkeypatch):
+    settings = kafka_settings.model_copy(update={"prefix": f"{kafka_settings.prefix}-late"})
+    early = [clients.admin(settings)]
+    early[0]._controller_id = 99  # not among the brokers that it knows
+    monkeypatch.setattr(clients, "admin", lambda given, admin=clients.admin: early.pop() if early else admin(given))
+    assert all(topics.create(settings).values())
+    remove_topics(settings)
 
 
 def test_an_output_cannot_be_an_input(agewatch, kafka_settings):

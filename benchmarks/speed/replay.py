@@ -1,8 +1,10 @@
 """The engine on files of events."""
 
+import random
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from benchmarks.speed.inputs import Inputs, Stream
+from benchmarks.speed.inputs import Event, Inputs, Stream
 from benchmarks.speed.timing import AGEWATCH, PEERS, Cost, show, show_rate, show_ratio, whole
 
 
@@ -24,27 +26,35 @@ def replay(inputs: Inputs) -> None:
 
 
 def scale(inputs: Inputs) -> None:
-    """replay --model --no-learn --state where every post of a batch is from another user"""
+    """replay --model --no-learn --state where nearly every post of a batch is from another user"""
     inputs.warm_up()
     spanish = [text for author in inputs.authors("pan15/es-train") for text in author.texts]
     chat = [" ".join(text.split()[:5]) for author in inputs.dev for text in author.texts]
     few, many = round(10_000 * inputs.share), round(1_000_000 * inputs.share)
-    shapes = {
-        "one post": inputs.posts(1, 1),
-        f"{few:,} users, {many // 10:,} posts": inputs.posts(few, many // 10),
-        "the same, chat lines": inputs.posts(few, many // 10, chat),
-        f"the same, {len(spanish):,} Spanish tweets in turn": inputs.posts(few, many // 10, spanish, "es"),
-        f"{few:,} users, {many:,} posts": inputs.posts(few, many),
-        f"{many // 10:,} users, {many:,} posts": inputs.posts(many // 10, many),
-        f"{many:,} users, {many:,} posts": inputs.posts(many, many),
-    }
-    costs = []
-    for name, events in shapes.items():
+
+    def cpu(name: str, events: Iterable[Event]) -> float:
         stream, state = inputs.spread(events), inputs.new_path()
-        costs.append(_scoring(inputs, stream, state))
-        show(name, f"{costs[-1]}, {sum(file.stat().st_size for file in state.rglob('*')) / 1e6:,.0f} MB on disk")
-    for users, cost in zip(("the same", "ten times the", "a hundred times the"), costs[-3:], strict=True):
-        show(f"ten times the posts from {users} users take", f"{cost.cpu / costs[1].cpu:.1f} times as long")
+        cost = _scoring(inputs, stream, state)
+        show(name, f"{cost}, {sum(file.stat().st_size for file in state.rglob('*')) / 1e6:,.0f} MB on disk")
+        return cost.cpu
+
+    cpu("one post", inputs.posts(1, 1))
+    small = cpu(f"{few:,} users, {many // 10:,} posts", inputs.posts(few, many // 10))
+    cpu("the same, chat lines", inputs.posts(few, many // 10, chat))
+    cpu(f"the same, {len(spanish):,} Spanish tweets in turn", inputs.posts(few, many // 10, spanish, "es"))
+    for users in (few, many // 10, many):
+        large = cpu(f"{users:,} users, {many:,} posts", inputs.posts(users, many))
+        show("=> ten times the posts take", f"{large / small:.1f} times as long")
+    small, large = (
+        cpu(f"{users:,} users at random, {10 * users:,} posts", _at_random(inputs.posts(users, 10 * users), users))
+        for users in (few, many // 10)
+    )
+    show("=> ten times the posts take", f"{large / small:.1f} times as long")
+
+
+def _at_random(events: Iterable[Event], users: int) -> Iterator[Event]:
+    rng = random.Random(0)
+    return (event | {"user_id": f"u{rng.randrange(users)}"} for event in events)
 
 
 def _scoring(inputs: Inputs, stream: Stream, state: Path) -> Cost:

@@ -127,13 +127,17 @@ class Parser:
 
 
 def _shaped(record: dict[str, Any]) -> Event:
-    try:
-        return msgspec.convert(record, PostEvent)  # the usual case, which needs no respelling
-    except msgspec.ValidationError:
-        kind = record.pop("type", None)
+    kind = record.pop("type", None)
     if (kind := "post" if kind is None else _folded(kind)) not in TYPES:
         raise Rejected("unknown_type", f"type is not one of {', '.join(TYPES)}")
     shape = SHAPES[str(kind)]
+    try:
+        return msgspec.convert(record, shape)
+    except msgspec.ValidationError:
+        return _respelt(record, shape)
+
+
+def _respelt(record: dict[str, Any], shape: type[Event]) -> Event:
     for field in record.keys() & _SPELLINGS:
         with suppress(TypeError, ValueError):
             record[field] = _SPELLINGS[field](record[field])

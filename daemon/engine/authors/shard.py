@@ -230,6 +230,7 @@ class Shard:
         return max(len(keys), 1)
 
     def _needs_upkeep(self, author: Author) -> bool:
+        """Whether `_visit` could do anything to this user on a lap that does not rescore."""
         return bool(author.flagged or author.contacts) or self._has_expired(author)
 
     def _has_expired(self, author: Author) -> bool:

@@ -40,7 +40,7 @@ def _reviewed(stream: Stream, users: set[str]) -> Iterator[Alert]:
         for part in 0, DESK:
             engine.adopt(part, folder.open(part))
         for hour in range(min(hours), (last := max(hours)) + 1):
-            engine.accept(engine.digest(hours.get(hour, [])), hour * HOUR)
+            engine.accept(engine.digest([hours.get(hour, [])]), hour * HOUR)
             engine.tick(now := (hour + 1) * HOUR - 1, busy=False, final=hour == last)
             for alert in engine.drain().alerts:
                 if alert.status == "open":

@@ -4,7 +4,7 @@ Messages for parts that this engine holds are applied at once; the rest leave as
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -62,7 +62,7 @@ class Engine:
         self._registry_store, self._registry = registry, Registry(registry, given_model(settings))
         self._common = CommonValues.read(registry)
         self._tally = Tally()
-        self._intake = Intake(settings.lexicons)
+        self._intake = Intake(settings.lexicons, self._tally)
         self._users = Users(settings, shards, self._tally, journalled=background)
         self._desk: DeskPart | None = None
         self._stores: dict[int, Store] = {}
@@ -104,22 +104,23 @@ class Engine:
         self._registry.refresh()
         self._common = CommonValues.read(self._registry_store)
 
-    def digest(self, events: Sequence[Event]) -> Batch:
+    def digest(self, chunks: Iterable[Sequence[Event]]) -> Iterator[Batch]:
         """The events without their text. It changes no state."""
-        with self._tally.timed("read"):
-            return self._intake.batch(events)
+        return self._intake.batches(chunks)
 
-    def accept(self, batch: Batch, now: float) -> None:
+    def accept(self, batches: Iterable[Batch], now: float) -> None:
+        """Applies the events together, but for those of shards that are held elsewhere."""
         self._open(now)
-        self._events += len(batch)
-        for time in batch.times[::AGE_SAMPLE].tolist():
-            self._tally.observe("event_age_seconds", max(now - time, 0))
-        if len(self._users.table.stores) < self._shards:
-            shards = shards_of(batch.keys, self._shards)
-            for shard in set(shards.tolist()) - self._stores.keys():
-                self._leaving[shard].append(batch[shards == shard])
-            batch = batch[np.isin(shards, list(self._stores))]
-        self._batches.append(batch)
+        for batch in batches:
+            self._events += len(batch)
+            for time in batch.times[::AGE_SAMPLE].tolist():
+                self._tally.observe("event_age_seconds", max(now - time, 0))
+            if len(self._users.table.stores) < self._shards:
+                shards = shards_of(batch.keys, self._shards)
+                for shard in set(shards.tolist()) - self._stores.keys():
+                    self._leaving[shard].append(batch[shards == shard])
+                batch = batch[np.isin(shards, list(self._stores))]
+            self._batches.append(batch)
         self._deliver()
 
     def receive(self, part: int, parcel: bytes, now: float) -> None:
@@ -204,7 +205,7 @@ class Engine:
         """The desk goes last, so that it has every shard's news at once."""
         if batches := [batch for batch in self._batches if len(batch)]:
             with self._tally.timed("authors"):
-                self._users.apply(Batch.joined(batches) if len(batches) > 1 else batches[0], self._conditions())
+                self._users.apply(Batch.joined(batches), self._conditions())
         self._batches = []
         while shards := sorted(self._messages.keys() & self._users.table.stores.keys()):
             arrived = [(shard, message) for shard in shards for message in self._messages.pop(shard)]

@@ -21,9 +21,9 @@ from agewatch.daemon.users import rows
 from agewatch.daemon.users.batch import Batch, PackedBatch, fact_digest, id_digests, objects
 from agewatch.daemon.users.details import PROFILE_FIELDS, Details
 from agewatch.daemon.users.social import Addressee, Social
-from agewatch.daemon.users.terms import Terms
 from agewatch.profiling.evidence.records import Change
 from agewatch.profiling.features import bags
+from agewatch.profiling.ragged import Ragged
 
 _MSGPACK_ARRAY = 0xDC  # a format 1 user has no format byte, and starts with this
 _RENAMED = {"Lesson": "LedgerUpdate", "Grade": "Verdict"}
@@ -154,16 +154,17 @@ def open_desk(store: Store) -> None:
 def _batch(events: Sequence[Any]) -> PackedBatch:
     posts = [each if isinstance(each, Post) else None for each in events]
     facts = [None if isinstance(each, Post) else _possible(each) for each in events]
-    digests = id_digests([each.id for each in events])
+    ids = [(each.id or "").encode() for each in events]
+    digests = id_digests(ids)
     for row, post in enumerate(posts):
         digests[row] = int(digests[row]) | post.fingerprint * bool(post.bag) if post else fact_digest(events[row])
     return Batch(
         objects(each.key for each in events),
-        objects(each.user_id for each in events),
+        Ragged.of([each.user_id.encode() for each in events], np.uint8),
         np.array([each.time for each in events], np.float64),
-        objects(each.id for each in events),
+        Ragged.of(ids, np.uint8),
         digests,
-        Terms.of_bytes([post.bag if post else b"" for post in posts]),
+        Ragged.of([post.bag if post else b"" for post in posts]),
         objects(bags.language(post.bag) if post else None for post in posts),
         objects(post and _post_facts(post) for post in posts),
         objects(facts),

@@ -4,27 +4,27 @@ import gc
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from typing import BinaryIO
 
 import msgspec
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from agewatch.daemon.alerts import Alert
 from agewatch.daemon.birth_dates import DAY, HOUR
 from agewatch.daemon.engine import Engine
-from agewatch.daemon.ingest.events import Event
 from agewatch.daemon.ingest.files import RecordFile
 from agewatch.daemon.ingest.reader import EventReader
 from agewatch.daemon.ingest.reading import Omissions, OnReject
-from agewatch.daemon.ingest.timeline import Stretch, Timeline, Times, joined
+from agewatch.daemon.ingest.timeline import Timeline, Times
 from agewatch.daemon.settings.engine import EngineSettings
 from agewatch.daemon.store import DESK, REGISTRY, REPLAY, StateFolder
 from agewatch.daemon.store_keys import REPLAY_CLOCK, REPLAY_EVENTS, REPLAY_OUTBOX
 from agewatch.daemon.tally import Tally
+from agewatch.daemon.users import intake
 from agewatch.daemon.users.batch import Batch
 
-BATCH = 10_000  # events that are read together
-BATCH_BYTES = 8 << 20
 TICK_EVENTS = 20_000  # the most between two ticks, however little time they span
 LONG_REPLAY = 30_000  # events; after so many, the hourly ticks stop, since each has a fixed cost
 LOOKAHEAD = 2  # the clock follows an event only as far as this many after it agree, so one stray time moves nothing
@@ -73,15 +73,16 @@ class Replay:
         Each user's last estimate is written to `estimates`, as a line of JSON.
         """
         thresholds = gc.get_threshold()
-        gc.set_threshold(50 * BATCH)  # a batch makes many objects and no cycles
+        gc.set_threshold(50 * intake.BATCH)  # a batch makes many objects and no cycles
         try:
             self._timeline = Timeline(files, EventReader(self._settings), self._store, self._reject, time.time())
             self._flush_outbox()
             # Verdicts on an old export are dated today, and the clock would expire its users on the way there.
             clock_stands = self.clock and all(file.source is None for file in files)
-            for events, times in _batches(self._timeline.stretches()):
-                self._apply(events, np.zeros(len(times)) if clock_stands else times)
-                self._progress(len(events))
+            batches = self.engine.digest(stretch.events for stretch in self._timeline.stretches())
+            for batch, times in _with_reached_times(batches):
+                self._apply(batch, np.zeros(len(times)) if clock_stands else times)
+                self._progress(len(batch))
             if self.clock:
                 self._accept()
                 self.engine.tick(self.clock, busy=False, final=True)
@@ -93,12 +94,11 @@ class Replay:
             gc.set_threshold(*thresholds)
             self._folder.close()
 
-    def _apply(self, events: list[Event], times: Times) -> None:
-        batch = self.engine.digest(events)
+    def _apply(self, batch: Batch, times: Times) -> None:
         self.clock = self.clock or float(times[0])
         clocks = np.maximum.accumulate(np.maximum(times, self.clock))
         start = 0
-        while start < len(events):
+        while start < len(batch):
             next_hour = int(clocks.searchsorted(_end_of(self.clock, HOUR)))
             end = min(next_hour, start + TICK_EVENTS - self._unticked)
             if end > start:
@@ -106,12 +106,12 @@ class Replay:
                 self._held.append(batch[start:end])
                 self._unticked += end - start
                 self._timeline.applied(end - start)
-            if end < len(events):
+            if end < len(batch):
                 self._advance(float(clocks[end]))
             start = end
 
     def _accept(self) -> None:
-        self.engine.accept(Batch.joined(self._held or [self.engine.digest([])]), self.clock // HOUR * HOUR)
+        self.engine.accept(self._held, self.clock // HOUR * HOUR)
         self._held, self._unticked, self._ticked = [], 0, self._ticked + self._unticked
 
     def _advance(self, moment: float) -> None:
@@ -165,22 +165,12 @@ def _end_of(moment: float, period: int) -> float:
     return (moment // period + 1) * period
 
 
-def _batches(stretches: Iterator[Stretch]) -> Iterator[tuple[list[Event], Times]]:
-    """Batches of events, each event with the time that it and the next few have all reached."""
-    held: list[Stretch] = []
-    count = size = 0
-    for stretch in stretches:
-        held.append(stretch)
-        count, size = count + len(stretch.events), size + stretch.size
-        if count >= BATCH or (size >= BATCH_BYTES and count > LOOKAHEAD):
-            events, times, _ = joined(held)
-            yield events[:-LOOKAHEAD], _reached(times)
-            held, count, size = [Stretch(events[-LOOKAHEAD:], times[-LOOKAHEAD:], 0)], LOOKAHEAD, 0
-    if held:
-        events, times, _ = joined(held)
-        yield events, _reached(np.append(times, [np.inf] * LOOKAHEAD))
-
-
-def _reached(times: Times) -> Times:
-    reached: Times = np.minimum.reduce([times[ahead:][: len(times) - LOOKAHEAD] for ahead in range(LOOKAHEAD + 1)])
-    return reached
+def _with_reached_times(batches: Iterator[Batch]) -> Iterator[tuple[Batch, Times]]:
+    """The same events, each with the time that it and the next few have all reached."""
+    waiting: list[Batch] = []
+    for batch in chain(batches, [None]):
+        later = np.full(LOOKAHEAD, np.inf) if batch is None else batch.times[:LOOKAHEAD]
+        if waiting and len(later) == LOOKAHEAD:
+            ready, waiting = Batch.joined(waiting), []
+            yield ready, sliding_window_view(np.append(ready.times, later), LOOKAHEAD + 1).min(axis=1)
+        waiting += [batch] if batch else []

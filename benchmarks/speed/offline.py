@@ -106,4 +106,4 @@ def text(inputs: Inputs) -> None:
 def _read(reader: Reader, texts: list[str], lang: str | None, batch: int) -> None:
     for at in range(0, len(texts), batch):
         part = texts[at : at + batch]
-        reader.read(part, [lang] * len(part), addressed=[None] * len(part))
+        reader.read(part, [lang] * len(part), addressed=[False] * len(part))

@@ -23,7 +23,6 @@ class Stretch(NamedTuple):
 
     events: list[Event]
     times: Times
-    size: int  # about how many bytes their records took
 
 
 class Timeline:
@@ -50,11 +49,10 @@ class Timeline:
             )
             origins = np.repeat(list(waiting), counts)
             parts = [file.take(count) for file, count in zip(waiting.values(), counts, strict=True) if count]
-            stretch = joined(parts)
+            stretch = parts[0]
             if len(parts) > 1:
                 order = reached.argsort(kind="stable")
-                stretch = Stretch([stretch.events[at] for at in order.tolist()], stretch.times[order], stretch.size)
-                origins = origins[order]
+                stretch, origins = _joined(parts, order), origins[order]
             self._origins = np.concatenate([self._origins, origins])
             yield stretch
 
@@ -73,11 +71,9 @@ class Timeline:
                 file.bookmark.write()
 
 
-def joined(stretches: Sequence[Stretch]) -> Stretch:
-    if len(stretches) == 1:
-        return stretches[0]
-    events, times, sizes = zip(*stretches, strict=True)
-    return Stretch(list(chain.from_iterable(events)), np.concatenate(times), sum(sizes))
+def _joined(stretches: Sequence[Stretch], order: NDArray[np.intp]) -> Stretch:
+    events = list(chain.from_iterable(each.events for each in stretches))
+    return Stretch([events[at] for at in order.tolist()], np.concatenate([each.times for each in stretches])[order])
 
 
 class _File:
@@ -93,7 +89,7 @@ class _File:
         self.bookmark = bookmark
         self.has_times = True
         self.reached: Times = np.empty(0)  # for each waiting event, the latest time in the file up to it
-        self._waiting = Stretch([], np.empty(0), 0)
+        self._waiting = Stretch([], np.empty(0))
         self._latest = 0.0
         self._unapplied: deque[tuple[NDArray[np.intp], int, list[int]]] = deque()  # what marks are made from
         self._stretches = self._read(file, reader, reject, omissions, now)
@@ -105,10 +101,9 @@ class _File:
         return bool(self._waiting.events)
 
     def take(self, count: int) -> Stretch:
-        events, times, size = self._waiting
-        taken_size = size * count // len(events)
-        self._waiting, self.reached = Stretch(events[count:], times[count:], size - taken_size), self.reached[count:]
-        return Stretch(events[:count], times[:count], taken_size)
+        events, times = self._waiting
+        self._waiting, self.reached = Stretch(events[count:], times[count:]), self.reached[count:]
+        return Stretch(events[:count], times[:count])
 
     def applied(self, count: int) -> None:
         while count:
@@ -134,5 +129,5 @@ class _File:
             if events:
                 previous = float(times[-1])
                 self._unapplied.append((reading.indexes, before, checksums))
-                yield Stretch(events, times, sum(map(len, records.values)))
+                yield Stretch(events, times)
         omissions.already_read += self.bookmark.skipped

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from kafka import TopicPartition
@@ -17,7 +17,7 @@ from agewatch.daemon.tally import Tally
 log = logging.getLogger(__name__)
 
 REPORT_SECONDS = 60  # between two log lines about a paused input
-STEP_RECORDS = 8_000  # decoded at a time; one fetch of well-compressed records can hold many times more
+STEP_RECORDS = 1000  # decoded at a time
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,9 @@ class Inputs:
         self._reported = -math.inf
 
     def read(
-        self, fetched: Mapping[TopicPartition, list[Records]], now: float, accept: Callable[[list[Event]], None]
-    ) -> Remainder:
-        """Gives `accept` the events, with each partition's in order."""
-        remainder, events = Remainder(), list[Event]()
+        self, fetched: Mapping[TopicPartition, list[Records]], now: float, remainder: Remainder
+    ) -> Iterator[list[Event]]:
+        """The events, with each partition's in order. What gave no event is added to `remainder`."""
         for partition, records in _steps(fetched):
             if partition in remainder.unread:
                 continue
@@ -63,13 +62,7 @@ class Inputs:
                 continue
             reading.count(remainder.tally)
             remainder.dead_letters += (DeadLetter(partition, records.offsets[at], why) for at, why in reading.rejects)
-            if events and len(events) + len(reading.events) > STEP_RECORDS:
-                accept(events)
-                events = []
-            events += reading.events
-        if events:
-            accept(events)
-        return remainder
+            yield reading.events
 
     def _report(self, topic: str, error: RegistryUnavailable) -> None:
         if time.monotonic() - self._reported > REPORT_SECONDS:

@@ -174,7 +174,9 @@ class Session:
                 for parcel in (value for records in fetches for value in records.values):
                     engine.receive(part, parcel or b"", now)
         latest = now + max(self._clock.error(), 0)  # if the jump is real, events must not be refused as in the future
-        remainder = self._inputs.read(inputs, latest, lambda events: engine.accept(engine.digest(events), now))
+        remainder = Remainder()
+        for events in engine.digest(self._inputs.read(inputs, latest, remainder)):
+            engine.accept([events], now)
         self._group.postpone(remainder.unread)
         engine.tick(now, busy=self._group.is_behind())
         return self._commit(remainder)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from xxhash import xxh3_64_intdigest
 
 from agewatch.daemon.messages import Fact, PostFacts, Profile, Signal, encode
-from agewatch.daemon.users.terms import Terms
+from agewatch.profiling.ragged import Ragged
 
 Objects = NDArray[Any]  # a column of Python objects
 Indices = NDArray[np.int64]
@@ -24,10 +24,10 @@ def lengths(items: Objects | list[bytes]) -> Indices:
     return np.fromiter(map(len, items), np.int64, len(items))
 
 
-def id_digests(ids: Sequence[str | None]) -> NDArray[np.uint64]:
+def id_digests(ids: Sequence[bytes]) -> NDArray[np.uint64]:
     """The upper halves of posts' digests."""
-    hashes = np.fromiter((xxh3_64_intdigest(id_.encode()) if id_ else 0 for id_ in ids), np.uint64, len(ids))
-    return hashes & np.uint64(0xFFFFFFFF << 32)
+    hashes = np.fromiter(map(xxh3_64_intdigest, ids), np.uint64, len(ids))
+    return np.where(hashes == xxh3_64_intdigest(b""), 0, hashes >> 32 << 32)
 
 
 def fact_digest(fact: Fact) -> int:
@@ -35,16 +35,28 @@ def fact_digest(fact: Fact) -> int:
     return xxh3_64_intdigest(encode(fact)) if fact.id and isinstance(fact, Profile | Signal) else 0
 
 
+class PackedRows(Struct, frozen=True, array_like=True):
+    items: bytes
+    sizes: bytes
+
+    @staticmethod
+    def of(rows: Ragged) -> "PackedRows":
+        return PackedRows(Ragged.joined([rows]).items.tobytes(), rows.sizes.astype(np.uint32).tobytes())
+
+    def unpacked(self, dtype: DTypeLike) -> Ragged:
+        sizes = np.frombuffer(self.sizes, np.uint32).astype(np.int64)
+        return Ragged.of_sizes(np.frombuffer(bytearray(self.items), dtype), sizes)
+
+
 class PackedBatch(Struct, frozen=True, array_like=True, tag=True):
     """A batch as it is sent and stored."""
 
     keys: list[bytes]
-    user_ids: list[str]
+    user_ids: PackedRows
     times: bytes
-    ids: list[str | None]
+    ids: PackedRows
     digests: bytes
-    entries: bytes
-    sizes: bytes  # of each row's entries
+    terms: PackedRows
     languages: list[str | None]
     post_facts: list[PostFacts | None]
     facts: list[Fact | None]
@@ -54,16 +66,17 @@ class PackedBatch(Struct, frozen=True, array_like=True, tag=True):
 class Batch:
     """One row for each event.
 
-    A digest is a hash of the event's id above a hash of its content, 32 bits each, and 0 for whichever is missing.
-    `facts` is None for a post, and holds any other event whole.
+    Ids are in UTF-8, and an event without one has an empty row. A digest is a hash of the event's id above a hash of
+    its content, 32 bits each, and 0 for whichever is missing. `terms` are a post's unsorted bag entries. `facts` is
+    None for a post, and holds any other event whole.
     """
 
     keys: Objects
-    user_ids: Objects
+    user_ids: Ragged
     times: NDArray[np.float64]
-    ids: Objects
+    ids: Ragged
     digests: NDArray[np.uint64]
-    terms: Terms
+    terms: Ragged
     languages: Objects
     post_facts: Objects
     facts: Objects
@@ -75,21 +88,20 @@ class Batch:
         return Batch(*(column[rows] for column in vars(self).values()))
 
     @staticmethod
-    def joined(batches: Iterable["Batch"]) -> "Batch":
+    def joined(batches: Sequence["Batch"]) -> "Batch":
+        if len(batches) == 1:
+            return batches[0]
         columns: Iterable[Any] = zip(*(vars(batch).values() for batch in batches), strict=True)
-        joined: list[Any] = [Terms.joined(each) if type(each[0]) is Terms else np.concatenate(each) for each in columns]
-        return Batch(*joined)
+        return Batch(*map(joined_column, columns))
 
     def packed(self) -> PackedBatch:
-        terms = Terms.joined([self.terms])
         return PackedBatch(
             self.keys.tolist(),
-            self.user_ids.tolist(),
+            PackedRows.of(self.user_ids),
             self.times.tobytes(),
-            self.ids.tolist(),
+            PackedRows.of(self.ids),
             self.digests.tobytes(),
-            terms.entries.tobytes(),
-            terms.sizes.astype(np.uint32).tobytes(),
+            PackedRows.of(self.terms),
             self.languages.tolist(),
             self.post_facts.tolist(),
             self.facts.tolist(),
@@ -97,15 +109,18 @@ class Batch:
 
     @staticmethod
     def unpacked(packed: PackedBatch) -> "Batch":
-        sizes = np.frombuffer(packed.sizes, np.uint32).astype(np.int64)
         return Batch(
             objects(packed.keys),
-            objects(packed.user_ids),
+            packed.user_ids.unpacked(np.uint8),
             np.frombuffer(packed.times, np.float64),
-            objects(packed.ids),
+            packed.ids.unpacked(np.uint8),
             np.frombuffer(packed.digests, np.uint64),
-            Terms.of_sizes(np.frombuffer(bytearray(packed.entries), np.uint32), sizes),
+            packed.terms.unpacked(np.uint32),
             objects(packed.languages),
             objects(packed.post_facts),
             objects(packed.facts),
         )
+
+
+def joined_column(parts: Sequence[Any]) -> Any:
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else type(parts[0]).joined(parts)

@@ -18,7 +18,7 @@ from agewatch.daemon.messages import (
 )
 from agewatch.daemon.tally import Tally
 from agewatch.daemon.users import addressing, posts
-from agewatch.daemon.users.batch import Batch, Indices
+from agewatch.daemon.users.batch import Batch, Indices, objects
 from agewatch.daemon.users.conditions import Conditions
 from agewatch.daemon.users.contacts import Contacts
 from agewatch.daemon.users.erasure import Erasure
@@ -26,7 +26,7 @@ from agewatch.daemon.users.outgoing import Outgoing
 from agewatch.daemon.users.posts import Events, Turn
 from agewatch.daemon.users.rescoring import News, Rescorer
 from agewatch.daemon.users.table import UserTable
-from agewatch.daemon.users.terms import Terms
+from agewatch.profiling.ragged import Ragged
 
 IGNORED = {posts.ERASED: "erased", posts.DUPLICATE: "duplicate", posts.REPEAT: "repeat", posts.WORDLESS: "repost"}
 SCORED_TOGETHER = 500  # users, whose bags then stay in the processor's cache from one step to the next
@@ -61,7 +61,8 @@ class EventHandler:
             taken, waiting = waiting[turn.outcomes != posts.WAITING], waiting[turn.outcomes == posts.WAITING]
             named = taken[outcomes[taken] != posts.ERASED]
             named = named[np.diff(slots[named], prepend=-1) > 0]
-            self._table.user_ids[slots[named]] = batch.user_ids[named]
+            named = named[~self._table.user_ids[slots[named]].astype(np.bool_)]
+            self._table.user_ids[slots[named]] = objects(map(bytes.decode, batch.user_ids[named]))
             self._add_writing(batch, slots, taken[outcomes[taken] == posts.EVIDENCE], conditions)
             self._finish_turn(batch, slots, outcomes, np.sort(taken[is_special[taken]]), turn, conditions)
         for outcome, reason in IGNORED.items():
@@ -76,12 +77,12 @@ class EventHandler:
         """`rows` are posts, in the order of their users' slots."""
         if not len(rows):
             return
-        table, terms, slots, ids = self._table, Terms.joined([batch.terms[rows]]), slots[rows], batch.ids[rows]
-        if ids.any():
+        table, terms, slots, ids = self._table, Ragged.joined([batch.terms[rows]]), slots[rows], batch.ids[rows]
+        if ids.sizes.any():
             languages = batch.languages[rows].tolist()
-            weights = conditions.model.post_weights(terms.entries, terms.ends, table.fold_draws[slots], languages)
+            weights = conditions.model.post_weights(terms, table.fold_draws[slots], languages)
             weights = np.where(np.isnan(weights), UNWEIGHED * terms.sizes[:, None], weights)
-            weights[batch.digests[rows] >> 32 == 0] = -np.inf  # a post with no id cannot be cited
+            weights[ids.sizes == 0] = -np.inf  # a post with no id cannot be cited
             posts.cite(table, slots, weights.astype(np.float32), ids)
         self._rescorer.writing.add(slots, batch.times[rows], terms)
 
@@ -99,7 +100,7 @@ class EventHandler:
                     self._add_statement(slot, said, repeated)
                 if outcome == posts.DUPLICATE and self._has_new_addressee(slot, said):
                     outcomes[row] = posts.REPEAT
-                post = said, float(batch.times[row]), batch.ids[row]
+                post = said, float(batch.times[row]), batch.ids[row].decode() or None
                 if said.to and addressing.note_post(batch.keys[row], table.details[slot], *post, self._out):
                     addressers.add(slot)
             elif outcome == posts.FACT and not self._add_fact(slot, fact, news, repeated):

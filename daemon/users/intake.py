@@ -1,12 +1,12 @@
 """The first stage, which has no state: events become a batch, and their text is left behind."""
 
 import hashlib
-from collections.abc import Sequence
-from itertools import compress, count
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agewatch.daemon.birth_dates import Born
 from agewatch.daemon.ingest.events import (
@@ -31,58 +31,107 @@ from agewatch.daemon.messages import (
     Statement,
     user_key,
 )
-from agewatch.daemon.users.batch import Batch, fact_digest, id_digests, objects
-from agewatch.daemon.users.terms import Terms
-from agewatch.profiling.features.reader import Reader
+from agewatch.daemon.tally import Tally
+from agewatch.daemon.users.batch import Batch, Objects, fact_digest, id_digests, joined_column, objects
+from agewatch.profiling.features.reader import Reader, given_languages
+from agewatch.profiling.features.runs import RUN_CHARACTERS
+from agewatch.profiling.features.texts import Texts
+from agewatch.profiling.ragged import Ragged
 from agewatch.profiling.text.extraction import Extraction
 from agewatch.profiling.text.memo import Memo
 from agewatch.profiling.text.stated_age import StatedAge
 
+BATCH = 10_000  # events that are read together, unless their texts are long
+
+_NO_POST = PostEvent("")
+
+
+class EventColumns(NamedTuple):
+    """Events whose texts are still to be read. The text of any event but a user's own post is empty."""
+
+    keys: Objects
+    user_ids: Ragged
+    times: NDArray[np.float64]
+    ids: Ragged
+    digests: NDArray[np.uint64]  # of a post, the upper half
+    texts: Texts
+    languages: Objects  # as the producers give them
+    addressees: Objects  # their keys, or None
+    facts: Objects
+
 
 class Intake:
-    def __init__(self, lexicons: Sequence[Path]) -> None:
-        self._reader = Reader(lexicons)
+    def __init__(self, lexicons: Sequence[Path], tally: Tally) -> None:
+        self._reader, self._tally = Reader(lexicons), tally
         self._key = Memo(user_key).__getitem__
 
-    def batch(self, events: Sequence[Event]) -> Batch:
-        """One row for each event, in order."""
-        user_ids = [f"{event.user_id}" for event in events]
-        ids = [None if (id_ := event.id) is None else f"{id_}" or None for event in events]
-        times = np.fromiter((event.time for event in events), np.float64, len(events))
-        is_post = [type(event) is PostEvent for event in events]
-        posts, rows = cast(list[PostEvent], list(compress(events, is_post))), np.flatnonzero(is_post)
-        texts = ["" if post.origin == "repost" else post.text for post in posts]
-        is_addressed = [post.to or post.to == 0 for post in posts]
-        read = self._reader.read(texts, [post.lang for post in posts], times[rows].tolist(), is_addressed)
-        sizes = np.zeros(len(events), np.int64)
-        sizes[rows] = np.diff(read.ends, prepend=0)
-        keys, terms = objects(map(self._key, user_ids)), Terms.of_sizes(read.entries, sizes)
-        languages, post_facts, facts = (np.full(len(events), None) for _ in range(3))
-        batch = Batch(
-            keys, objects(user_ids), times, objects(ids), id_digests(ids), terms, languages, post_facts, facts
-        )
-        languages[rows] = objects(read.languages)
-        batch.digests[rows] |= read.fingerprints
-        for at in read.extractions.keys() | compress(count(), is_addressed):
-            row = rows[at]
-            post_facts[row] = self._post_facts(posts[at], keys[row], ids[row], read.extractions.get(at))
-        for row in np.flatnonzero(np.logical_not(is_post)).tolist():
-            facts[row] = self._fact(events[row], keys[row], user_ids[row], events[row].time, ids[row])
-            batch.digests[row] = fact_digest(facts[row])
-        return batch
+    def batches(self, chunks: Iterable[Sequence[Event]]) -> Iterator[Batch]:
+        """One row for each event, in order.
 
-    def _post_facts(self, post: PostEvent, key: bytes, post_id: str | None, said: Extraction | None) -> PostFacts:
-        ids = post.to if isinstance(post.to, list) else [] if post.to in (None, "") else [post.to]
-        to = tuple(each for each in dict.fromkeys(map(self._key, map(str, ids))) if each != key)
-        if not said:
-            return PostFacts(to)
-        stated, wish = _statement(said.stated, post.time, post_id), _statement(said.wish, post.time, post_id)
-        answer = None
-        if said.number is not None and not stated:
-            answer = Statement(Born.aged(said.number, said.number, post.time), post.time, "answer", post_id)
-        if len(to) > 1:  # nothing says which of several a wish or a question is for
-            return PostFacts(to, stated, said.cues)
-        return PostFacts(to, stated, said.cues, wish, said.asks_age, answer)
+        Python's objects are quickest a few at a time, and arrays many at a time. So give it chunks of about a thousand
+        events as they are decoded. Each becomes columns while it is still in the processor's cache.
+        """
+        parts: list[EventColumns] = []
+        events = characters = 0
+        for chunk in filter(None, chunks):
+            with self._tally.timed("read"):
+                part = self._columns(chunk)
+            if parts and (events >= BATCH or characters + len(part.texts.text) > RUN_CHARACTERS):
+                yield self._batch(parts)
+                parts, events, characters = [], 0, 0
+            parts.append(part)
+            events, characters = events + len(chunk), characters + len(part.texts.text)
+        if parts:
+            yield self._batch(parts)
+
+    def _columns(self, events: Sequence[Event]) -> EventColumns:
+        user_ids = [f"{event.user_id}" for event in events]
+        ids = [b"" if event.id is None else f"{event.id}".encode() for event in events]
+        keys, times = objects(map(self._key, user_ids)), np.array([event.time for event in events], np.float64)
+        digests, addressees, facts = id_digests(ids), np.full(len(events), None), np.full(len(events), None)
+        posts = cast(list[PostEvent], list(events))
+        for row in [row for row, event in enumerate(events) if type(event) is not PostEvent]:
+            facts[row] = self._fact(events[row], keys[row], user_ids[row], events[row].time, ids[row].decode() or None)
+            posts[row], digests[row] = _NO_POST, fact_digest(facts[row])
+        for row in [row for row, post in enumerate(posts) if post.to is not None]:
+            addressees[row] = self._addressees(posts[row])
+        return EventColumns(
+            keys,
+            Ragged.of(list(map(str.encode, user_ids)), np.uint8),
+            times,
+            Ragged.of(ids, np.uint8),
+            digests,
+            Texts.of(["" if post.origin == "repost" else post.text for post in posts]),
+            objects(given_languages([post.lang for post in posts])),
+            addressees,
+            facts,
+        )
+
+    def _batch(self, parts: Sequence[EventColumns]) -> Batch:
+        events = EventColumns._make(map(joined_column, zip(*parts, strict=True)))
+        is_addressed = events.addressees.astype(np.bool_)
+        with self._tally.timed("read"):
+            read = self._reader.read(events.texts, events.languages.tolist(), events.times, is_addressed)
+        post_facts = np.full(len(events.keys), None)
+        for row in read.extractions.keys() | np.flatnonzero(is_addressed).tolist():
+            to = tuple(each for each in events.addressees[row] or () if each != events.keys[row])
+            post = float(events.times[row]), events.ids[row].decode() or None
+            post_facts[row] = _post_facts(to, read.extractions.get(row), *post)
+        return Batch(
+            events.keys,
+            events.user_ids,
+            events.times,
+            events.ids,
+            events.digests | read.fingerprints,
+            Ragged.of_sizes(read.entries, np.diff(read.ends, prepend=0)),
+            objects(read.languages),
+            post_facts,
+            events.facts,
+        )
+
+    def _addressees(self, post: PostEvent) -> tuple[bytes, ...]:
+        ids = post.to if isinstance(post.to, list) else [] if post.to == "" else [post.to]
+        return tuple(dict.fromkeys(map(self._key, map(str, ids))))
 
     def _fact(self, event: Event, key: bytes, user_id: str, time: float, id_: str | None) -> Fact:
         head = key, user_id, time, id_
@@ -115,6 +164,18 @@ class Intake:
             case SignalEvent():
                 return Signal(*head, event.source, _born(event.age, time), event.risk)
         return Erase(*head)
+
+
+def _post_facts(to: tuple[bytes, ...], said: Extraction | None, time: float, post_id: str | None) -> PostFacts:
+    if not said:
+        return PostFacts(to)
+    stated, wish = _statement(said.stated, time, post_id), _statement(said.wish, time, post_id)
+    answer = None
+    if said.number is not None and not stated:
+        answer = Statement(Born.aged(said.number, said.number, time), time, "answer", post_id)
+    if len(to) > 1:  # nothing says which of several a wish or a question is for
+        return PostFacts(to, stated, said.cues)
+    return PostFacts(to, stated, said.cues, wish, said.asks_age, answer)
 
 
 def _born(age: float | None, time: float) -> Born | None:

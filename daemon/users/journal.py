@@ -90,7 +90,7 @@ class Journal:
         if not self._unwritten:
             return 0
         ordinals = np.concatenate([each.ordinals for each in self._unwritten])
-        batch, self._unwritten = Batch.joined(each.batch for each in self._unwritten), []
+        batch, self._unwritten = Batch.joined([each.batch for each in self._unwritten]), []
         slots = self._table.find(batch.keys)
         shards = np.where(
             (slots != FREE) & (self._table.unsaved_since[slots] != SAVED), self._table.shards[slots], FREE

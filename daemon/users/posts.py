@@ -9,6 +9,7 @@ from agewatch.daemon.birth_dates import DAY
 from agewatch.daemon.users.batch import Indices, lengths, objects
 from agewatch.daemon.users.table import UserTable
 from agewatch.profiling.compiled import compiled
+from agewatch.profiling.ragged import Ragged
 
 WINDOW = 1000  # a user's latest events, within which an id or a text counts once
 EARLY_POINTS = (4, 10, 18)
@@ -130,12 +131,12 @@ def _take_turn(
         spans[0, place], spans[1, place] = start, end
 
 
-def cite(table: UserTable, slots: Indices, weights: NDArray[np.float32], post_ids: Any) -> None:
+def cite(table: UserTable, slots: Indices, weights: NDArray[np.float32], post_ids: Ragged) -> None:
     """Keeps, for each direction, the ids of each user's posts with the highest `weights`."""
     places = np.empty(weights.shape, np.int64)
     _rank(table.columns, slots, weights, places)
     posts, directions = np.nonzero(places >= 0)
-    table.cited[slots[posts], directions, places[posts, directions]] = post_ids[posts]
+    table.cited[slots[posts], directions, places[posts, directions]] = objects(map(bytes.decode, post_ids[posts]))
 
 
 @compiled

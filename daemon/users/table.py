@@ -16,8 +16,8 @@ from agewatch.daemon.users import rows
 from agewatch.daemon.users.batch import Indices, Objects, lengths, objects
 from agewatch.daemon.users.details import Details
 from agewatch.daemon.users.rows import BLANK, CITED_POSTS, COLUMNS, ROW_FORMAT, Row, Summary
-from agewatch.daemon.users.terms import Terms
 from agewatch.profiling.features import bags
+from agewatch.profiling.ragged import Ragged
 
 AT_COMMIT, SAVED = 0, np.iinfo(np.int64).max  # the two ends of `unsaved_since`
 USER_BYTES = 1100  # the memory of one cached user, beside their terms and lists
@@ -127,14 +127,14 @@ class UserTable:
         """Gives the users bags that hold their pending posts."""
         self._bags[slots], self._bag_changed[slots], self.pending[slots] = objects(merged), True, b""
 
-    def add_pending(self, slots: Indices, terms: Terms) -> None:
+    def add_pending(self, slots: Indices, terms: Ragged) -> None:
         """Each user's posts must lie together, in `slots` and in the entries."""
         lasts = np.flatnonzero(np.diff(slots, append=FREE))
-        users, edges, entries = slots[lasts], pairwise([0, *terms.ends[lasts].tolist()]), terms.entries.data
+        users, edges, entries = slots[lasts], pairwise([0, *terms.ends[lasts].tolist()]), terms.items.data
         self.pending[users] = objects(
             [held + entries[start:end] for held, (start, end) in zip(self.pending[users].tolist(), edges, strict=True)]
         )
-        self._size += terms.entries.nbytes + POST_BYTES * len(slots)
+        self._size += terms.items.nbytes + POST_BYTES * len(slots)
 
     def reset(self, slots: Indices) -> None:
         """Keeps nothing of these users."""

@@ -7,8 +7,8 @@ from agewatch.daemon.birth_dates import DAY
 from agewatch.daemon.users.batch import Indices
 from agewatch.daemon.users.posts import SAME_PERIOD
 from agewatch.daemon.users.table import UserTable
-from agewatch.daemon.users.terms import Terms
 from agewatch.profiling.features import bags
+from agewatch.profiling.ragged import Ragged
 
 DECAY_STEP = 0.9  # a bag is decayed only once this much is due, since uneven weights take more space
 
@@ -18,15 +18,15 @@ class Writing:
         self._table = table
         self._half_life = half_life_days * DAY
 
-    def add(self, slots: Indices, times: NDArray[np.float64], terms: Terms) -> None:
+    def add(self, slots: Indices, times: NDArray[np.float64], terms: Ragged) -> None:
         """Adds posts, which the columns already count, to their authors' pending ones. A late post is decayed first."""
         lateness = self._table.columns["last_post"][slots] - times
         if len(late := np.flatnonzero(lateness > SAME_PERIOD).tolist()):
-            posts, nothing = list(map(terms.row, range(len(slots)))), [b""] * len(late)
+            posts, nothing = list(terms), [b""] * len(late)
             _, fresh = bags.merge_many(nothing, [posts[at] for at in late], np.ones(len(late)))
             for at, decayed in zip(late, bags.merge_many(fresh, nothing, self._decay(lateness[late]))[0], strict=True):
                 posts[at] = decayed
-            terms = Terms.of_bytes(posts)
+            terms = Ragged.of(posts)
         self._table.add_pending(slots, terms)
 
     def merge_pending(self, slots: Indices) -> list[bytes]:

@@ -9,17 +9,19 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from itertools import chain, repeat
 from pathlib import Path
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from agewatch.profiling.features import bags
 from agewatch.profiling.features.bagging import bagged
 from agewatch.profiling.features.bags import Entries
-from agewatch.profiling.features.runs import latest, lengths, readable, runs, tokenised
+from agewatch.profiling.features.runs import latest, readable, runs, tokenised
+from agewatch.profiling.features.texts import Texts
 from agewatch.profiling.features.vocabulary import Vocabulary
 from agewatch.profiling.text import language
 from agewatch.profiling.text.extraction import Extraction, Extractor
@@ -27,6 +29,8 @@ from agewatch.profiling.text.language import Tag
 from agewatch.profiling.text.normaliser import Normaliser
 from agewatch.profiling.text.stated_age import StatedAge
 from agewatch.profiling.text.table import Integers
+
+_given = lru_cache(256)(language.given)
 
 
 @dataclass(frozen=True)
@@ -62,17 +66,18 @@ class Reader:
         self,
         texts: Sequence[str],
         langs: Sequence[Tag],
-        times: Sequence[float] | None = None,
-        addressed: Sequence[object] | None = None,
+        times: ArrayLike | None = None,
+        addressed: ArrayLike | None = None,
     ) -> Posts:
         """`langs` are the producers' tags. Without `times`, birth years are not read.
 
         What only an addressed post can say, such as a contact cue, is looked for where `addressed` is true.
         """
-        is_addressed = np.fromiter(repeat(False) if addressed is None else map(bool, addressed), np.bool_, len(texts))
+        posts, moments = Texts.of(texts), cast(Sequence[float], np.asarray(times))
+        is_addressed = np.zeros(len(posts), np.bool_) if addressed is None else np.asarray(addressed, np.bool_)
         parts = [
-            self._run(texts[run], langs[run], None if times is None else times[run], is_addressed[run])
-            for run in runs(lengths(texts))
+            self._run(posts[run], langs[run], None if times is None else moments[run], is_addressed[run])
+            for run in runs(posts.sizes)
         ]
         return parts[0] if len(parts) == 1 else _joined(parts)
 
@@ -84,7 +89,7 @@ class Reader:
             own_posts = [posts or [""] for posts, _ in read[run]]
             counts = list(map(len, own_posts))
             tags = list(chain.from_iterable(map(repeat, langs[run], counts)))
-            posts = self._run(list(chain.from_iterable(own_posts)), tags, None, np.zeros(len(tags), np.bool_))
+            posts = self._run(Texts.of(list(chain.from_iterable(own_posts))), tags, None, np.zeros(len(tags), np.bool_))
             _add_authors(authors, posts, np.array(counts))
         return authors
 
@@ -98,7 +103,7 @@ class Reader:
 
     def _run(
         self,
-        texts: Sequence[str],
+        texts: Texts,
         tags: Sequence[Tag],
         times: Sequence[float] | None,
         addressed: NDArray[np.bool_],
@@ -116,23 +121,21 @@ class Reader:
             found = bagged(vocabulary.rows, places, tokens.ends, langs, codes)
             extractions = vocabulary.extractor.extract(texts, tokens, numbers, times, addressed)
             self._vocabulary = vocabulary
-        return Posts(*found, list(map(codes.__getitem__, langs.tolist())), extractions)
+        return Posts(*found, np.array(codes, object)[langs].tolist(), extractions)
+
+
+def given_languages(tags: Sequence[Tag]) -> list[str | None]:
+    """The code that each tag names, if any. A code is a tag too."""
+    return [language.given(tag) if isinstance(tag, list) else _given(tag) for tag in tags]
 
 
 def _numbered(tags: Sequence[Tag]) -> tuple[Integers, list[str | None]]:
     """Each tag's place in a list of codes that starts with `language.DETECTED` and ends with None, at place -1."""
-    places = {code: place for place, code in enumerate(language.DETECTED)}
-
-    @cache
-    def place(tag: Tag) -> int:
-        code = language.given(tag)
-        return -1 if code is None else places.setdefault(code, len(places))
-
-    if len(tags) and tags.count(tags[0]) == len(tags) and not isinstance(tags[0], list):  # as is usual
-        return np.full(len(tags), place(tags[0])), [*places, None]
     if list in set(map(type, tags)):
-        tags = [tuple(tag) if isinstance(tag, list) else tag for tag in tags]
-    return np.fromiter(map(place, tags), np.int64, len(tags)), [*places, None]
+        tags = given_languages(tags)
+    codes = {code: place for place, code in enumerate(language.DETECTED)}
+    places = {tag: codes.setdefault(code, len(codes)) if (code := _given(tag)) else -1 for tag in dict.fromkeys(tags)}
+    return np.fromiter(map(places.__getitem__, tags), np.int64, len(tags)), [*codes, None]
 
 
 def _joined(parts: list[Posts]) -> Posts:

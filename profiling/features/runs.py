@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from agewatch.profiling.text.characters import Codes, code_points
+from agewatch.profiling.features.texts import Texts
+from agewatch.profiling.text.characters import code_points
 from agewatch.profiling.text.markup import SIGNS, own_text
 from agewatch.profiling.text.table import Integers
 from agewatch.profiling.text.tokens import Tokens
@@ -23,16 +24,11 @@ def readable(text: str, signs: int | None = None) -> str:
     return text if len(text) <= MAX_POST_CHARACTERS else f"{text[: half - 1]}\n{text[-half:]}"
 
 
-def lengths(texts: Sequence[str]) -> Integers:
-    """Of each text, with one for the space after it."""
-    return np.fromiter(map(len, texts), np.int64, len(texts)) + 1
-
-
 def latest(texts: Sequence[str]) -> tuple[Sequence[str], int]:
     """The posts of an author that are read, and their size."""
     if (size := sum(map(len, texts)) + len(texts)) <= MAX_AUTHOR_CHARACTERS:
         return texts, size
-    totals = np.minimum(lengths(texts), MAX_POST_CHARACTERS + 1)[::-1].cumsum()
+    totals = (np.minimum(list(map(len, texts)), MAX_POST_CHARACTERS) + 1)[::-1].cumsum()
     kept = int(totals.searchsorted(MAX_AUTHOR_CHARACTERS, "right"))
     return texts[len(texts) - kept :], int(totals[kept - 1])
 
@@ -46,23 +42,15 @@ def runs(sizes: Integers) -> Iterator[slice]:
         start = stop
 
 
-def _joined(texts: Sequence[str]) -> tuple[Codes, Integers]:
-    """The texts' code points, with a line break after each, and each one's start and stop."""
-    sizes = lengths(texts)
-    ends = sizes.cumsum()
-    return code_points("\n".join([*texts, ""])), np.column_stack([ends - sizes, ends - 1])
-
-
-def tokenised(texts: Sequence[str]) -> tuple[list[str], Tokens]:
+def tokenised(texts: Texts) -> tuple[Texts, Tokens]:
     """What is `readable` of each post, and its tokens. Most posts are readable as they are."""
-    codes, spans = _joined(texts)
-    texts, changed, signs = list(texts), [], SIGNS.in_texts(codes, spans)
+    codes, spans = code_points(texts.text), texts.spans
+    signs, changed = SIGNS.in_texts(codes, spans), {}
     for at in np.flatnonzero(signs | (spans[:, 1] - spans[:, 0] > MAX_POST_CHARACTERS)).tolist():
-        if (text := readable(texts[at], int(signs[at]))) != texts[at]:
-            texts[at] = text
-            changed.append(at)
+        if (text := readable(typed := texts[at], int(signs[at]))) != typed:
+            changed[at] = text
     if changed:
-        more_codes, more_spans = _joined([texts[at] for at in changed])
-        spans[changed] = more_spans + len(codes)
-        codes = np.concatenate([codes, more_codes])
+        more, spans = Texts.of(list(changed.values())), spans.copy()
+        spans[list(changed)] = more.spans + len(codes)
+        texts, codes = Texts(texts.text + more.text, spans), np.concatenate([codes, code_points(more.text)])
     return texts, Tokens(codes, spans)

@@ -19,6 +19,7 @@ from agewatch.profiling.features.bags import HABITS, STYLE, Counts
 from agewatch.profiling.models.folds import Keys
 from agewatch.profiling.models.model import Model
 from agewatch.profiling.models.scoring import judged
+from agewatch.profiling.ragged import Ragged
 
 # A reading's bytes: its language, its words, the log likelihood of a minor against an adult, square roots of rates.
 _LANGUAGE, _WORDS, _MINOR, _RATES = range(4)
@@ -45,7 +46,8 @@ def follow_many(
     table = np.zeros((len(blocks), _BLOCKS + 1, _SIZE), np.uint8)
     sizes = np.fromiter(map(len, histories), np.int64, len(histories)) // _SIZE
     findings = np.zeros((len(blocks), 2))
-    _follow(np.frombuffer(b"".join(histories), np.uint8), _readings(model, keys, blocks), table, sizes, findings)
+    readings = _readings(model, keys, Ragged.of(blocks))
+    _follow(np.frombuffer(b"".join(histories), np.uint8), readings, table, sizes, findings)
     packed, starts = table.tobytes(), np.arange(len(blocks)) * (_BLOCKS + 1) * _SIZE
     changes = {
         place: Change("minor" if findings[place, 1] > 0 else "adult", float(findings[place, 0]) - _THRESHOLD)
@@ -55,7 +57,7 @@ def follow_many(
     return [packed[start:end] for start, end in spans], changes
 
 
-def _readings(model: Model, keys: Keys, blocks: Sequence[bytes]) -> NDArray[np.uint8]:
+def _readings(model: Model, keys: Keys, blocks: Ragged) -> NDArray[np.uint8]:
     """A row for each block. It has no words where the model cannot read the block."""
     counts, table = Counts(blocks), np.zeros((len(blocks), _SIZE), np.float32)
     rates = counts.style()  # its first two columns are no rates; one becomes posts a word, like the habits after them

@@ -12,6 +12,7 @@ from agewatch.profiling.compiled import compiled
 from agewatch.profiling.features.terms import TERMS
 from agewatch.profiling.models import tf_idf
 from agewatch.profiling.models.folds import FOLDS
+from agewatch.profiling.ragged import Ragged
 
 HEADS = 3
 IDF = HEADS  # the column after the heads' holds the term's inverse document frequency
@@ -86,16 +87,15 @@ class Heads:
 
     def margins(self, bags: Sequence[bytes], folds: NDArray[np.int64]) -> NDArray[np.float32]:
         """A margin for each bag and head, from the version that left out its fold."""
-        products, lengths = self.products(*tf_idf.joined(bags), folds)
+        products, lengths = self.products(Ragged.of(bags), folds)
         found: NDArray[np.float32] = products / lengths + self.intercepts[folds % len(self.table)]
         return found
 
-    def products(
-        self, entries: NDArray[np.uint32], starts: NDArray[np.int64], ends: NDArray[np.int64], folds: NDArray[np.int64]
-    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    def products(self, runs: Ragged, folds: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """For each run of entries, its TF-IDF vector times each head's weights, and that vector's length."""
-        versions, sums = folds % len(self.table), np.empty((len(ends), HEADS + 1), np.float32)
-        _sums(entries, starts, ends, versions, self._directory, self.table.view(np.int32)[:, :, 0], sums)
+        versions, sums = folds % len(self.table), np.empty((len(runs), HEADS + 1), np.float32)
+        cells = self.table.view(np.int32)[:, :, 0]
+        _sums(runs.items, runs.starts, runs.ends, versions, self._directory, cells, sums)
         return sums[:, :HEADS] * self.scales[versions], sums[:, HEADS:]
 
 

@@ -21,6 +21,7 @@ from agewatch.profiling.models.folds import Keys, fold_draw, user_key
 from agewatch.profiling.models.groups import Groups
 from agewatch.profiling.models.part import Arrays, Part
 from agewatch.profiling.models.targets import BANDS
+from agewatch.profiling.ragged import Ragged
 from agewatch.profiling.text.language import given
 
 if TYPE_CHECKING:
@@ -67,11 +68,9 @@ class Model:
         """What each user's writing says of their age. `keys` pick their folds. No row depends on the others."""
         return scoring.styles(self.parts, bags, keys)
 
-    def post_weights(
-        self, entries: NDArray[np.uint32], ends: NDArray[np.int64], keys: Keys, languages: Sequence[str | None]
-    ) -> Floats:
+    def post_weights(self, posts: Ragged, keys: Keys, languages: Sequence[str | None]) -> Floats:
         """How far each post pulls its author towards a child and towards an adult; NaN in a language without a part."""
-        return scoring.post_weights(self.parts, entries, ends, keys, languages)
+        return scoring.post_weights(self.parts, posts, keys, languages)
 
     @collector.paused()
     def predict(

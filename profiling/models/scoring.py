@@ -12,6 +12,7 @@ from agewatch.profiling.features.bags import Counts
 from agewatch.profiling.models.folds import Keys, fold
 from agewatch.profiling.models.heads import HEADS
 from agewatch.profiling.models.part import LEAST_WORDS, Part
+from agewatch.profiling.ragged import Ragged
 
 Places = NDArray[np.int64]
 
@@ -30,6 +31,7 @@ class Styles(NamedTuple):
 
 
 def styles(parts: Mapping[str, Part], bags: Sequence[bytes], keys: Keys) -> Styles:
+    bags = Ragged.of(bags)
     counts = Counts(bags)
     found = Styles(np.full((len(bags), CLASSES), np.nan), np.full(len(bags), np.nan), counts.language)
     for _, part, places, features in judged(parts, bags, keys, counts, LEAST_WORDS):
@@ -39,24 +41,20 @@ def styles(parts: Mapping[str, Part], bags: Sequence[bytes], keys: Keys) -> Styl
 
 
 def judged(
-    parts: Mapping[str, Part], bags: Sequence[bytes], keys: Keys, counts: Counts, least_words: int
+    parts: Mapping[str, Part], bags: Ragged, keys: Keys, counts: Counts, least_words: int
 ) -> Iterator[tuple[str, Part, Places, Floats]]:
     """Each language that has a skilled part, with that part, the places of its bags and their features."""
     for lang, places in by_language(counts.language, counts.words >= least_words).items():
         if (part := parts.get(lang)) and part.skilled:
-            own = [bags[place] for place in places.tolist()]
-            yield lang, part, places, part.style.features(own, np.asarray(keys)[places], counts.of(places))
+            yield lang, part, places, part.style.features(bags[places], np.asarray(keys)[places], counts.of(places))
 
 
-def post_weights(
-    parts: Mapping[str, Part], entries: NDArray[np.uint32], ends: Places, keys: Keys, languages: Sequence[str | None]
-) -> Floats:
+def post_weights(parts: Mapping[str, Part], posts: Ragged, keys: Keys, languages: Sequence[str | None]) -> Floats:
     """What each post adds to its author's log odds of being a child, and an adult, up to a factor for that author."""
-    found, folds = np.full((len(ends), 2), np.nan), fold(keys)
+    found, folds = np.full((len(posts), 2), np.nan), fold(keys)
     for lang, places in _grouped(languages).items():
         if (part := parts.get(lang)) and part.skilled:
-            starts = np.append(0, ends)[places]
-            products, _ = part.style.heads.products(entries, starts, ends[places], folds[places])
+            products, _ = part.style.heads.products(posts[places], folds[places])
             slopes = part.slopes[:HEADS]
             others = slopes[:, _CHILD_CLASS + 1 :].mean(axis=1), slopes[:, :ADULT_CLASS].mean(axis=1)
             towards = slopes[:, [_CHILD_CLASS, ADULT_CLASS]] - np.transpose(others)

@@ -48,7 +48,7 @@ class Network:
 
     def run(self, *events, ticks=TICKS):
         reading = EventReader(self.settings).read(None, lines(events), [self.now] * len(events), self.now)
-        self.engines[0].accept(self.engines[0].digest(reading.events), self.now)
+        self.engines[0].accept(self.engines[0].digest([reading.events]), self.now)
         for _ in range(ticks):
             for engine in self.engines:
                 engine.tick(self.now, busy=False)

@@ -27,7 +27,7 @@ def worker(path, **changes):
         def step(*events, day=0):
             now = START + day * DAY + 60
             reading = EventReader(settings).read(None, lines(events), [now] * len(events), now)
-            engine.accept(engine.digest(reading.events), now)
+            engine.accept(engine.digest([reading.events]), now)
             engine.tick(now, busy=False)
             published = engine.drain().estimates
             for store in stores.values():

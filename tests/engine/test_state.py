@@ -16,6 +16,7 @@ from agewatch.daemon.demo import network
 from agewatch.daemon.messages import user_key
 from agewatch.daemon.store import StateFolder
 from agewatch.daemon.store_keys import USERS
+from agewatch.daemon.users import intake
 from agewatch.daemon.users.posts import WINDOW
 from agewatch.profiling.errors import AgewatchError
 from tests.engine.streams import Outcome, chatter, event, label, lines, post, profile, replay, says, stored_bytes
@@ -43,7 +44,7 @@ def test_results_do_not_depend_on_batches_the_cache_duplicates_or_bad_lines(monk
     rng, mixed = random.Random(0), []
     for line in lines(STREAM):
         mixed += [line, rng.choice([line, line[: rng.randrange(len(line))], line.replace(b'"2026-', b'"2926-')])]
-    monkeypatch.setattr(replaying, "BATCH", 37)
+    monkeypatch.setattr(intake, "BATCH", 37)
     outcome = replay(mixed, cache_mb=1)
     assert len(outcome.rejects) > 1000
     assert alone
@@ -54,7 +55,7 @@ def test_a_long_replay_ticks_daily_whatever_its_batches_and_finds_the_same_cases
     hourly = replay(STREAM)
     monkeypatch.setattr(replaying, "LONG_REPLAY", 200)
     daily = replay(STREAM)
-    monkeypatch.setattr(replaying, "BATCH", 37)
+    monkeypatch.setattr(intake, "BATCH", 37)
     assert replay(STREAM).alerts == daily.alerts
     assert len(daily.tallies) < len(hourly.tallies) / 5
     assert {(each.user_id, each.kind) for each in daily.alerts} == {(each.user_id, each.kind) for each in hourly.alerts}
@@ -75,7 +76,7 @@ class Killed(BaseException):
 
 
 def test_a_killed_replay_resumes_with_nothing_lost_or_repeated(tmp_path, monkeypatch):
-    monkeypatch.setattr(replaying, "BATCH", 100)
+    monkeypatch.setattr(intake, "BATCH", 100)
     monkeypatch.setattr(replaying, "COMMIT_SECONDS", 0)
     monkeypatch.setattr(replaying, "COMMIT_SHARE", 10)
     outcome = Outcome()

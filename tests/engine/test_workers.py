@@ -27,7 +27,7 @@ SETTINGS = EngineSettings(budget=0, learn=False)
 
 def accept(engine, events):
     reading = EventReader(EngineSettings()).read(None, lines(events), [NOW] * len(events), NOW)
-    engine.accept(engine.digest(reading.events), NOW)
+    engine.accept(engine.digest([reading.events]), NOW)
 
 
 class Worker:

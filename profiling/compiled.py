@@ -162,3 +162,31 @@ def _add_scaled(_: Any, target: Any, row: Any, source: Any, other: Any, scale: A
 # In a compiled loop, `add_scaled(target, row, source, other, scale, lanes)` is `target[row] += source[other] * scale`
 # in vector instructions, which Numba does not find by itself. `lanes` is a tuple as long as the rows.
 add_scaled = cast(Callable[[Any, Any, Any, Any, Any, Any], None], intrinsic(_add_scaled))
+
+
+LANES = 16
+
+
+def _copy_up_to(_: Any, source: Any, index: Any, target: Any, place: Any, limit: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        word = ir.IntType(32)
+        vector = ir.VectorType(word, LANES)
+
+        def address(array: Any, at: int) -> Any:
+            data = context.make_array(array)(context, builder, values[at]).data
+            return builder.bitcast(builder.gep(data, [values[at + 1]]), vector.as_pointer())
+
+        items = builder.load(address(source, 0), align=4)
+        builder.store(items, address(target, 2), align=4)
+        one = builder.insert_element(vector(None), builder.trunc(values[4], word), word(0))
+        lower = builder.icmp_unsigned("<=", items, builder.shuffle_vector(one, one, vector(None)))
+        return builder.zext(builder.ctpop(builder.bitcast(lower, ir.IntType(LANES))), ir.IntType(64))
+
+    if not all(array.layout == "C" and array.dtype == numba.uint32 for array in (source, target)):
+        raise TypeError("the arrays must be contiguous uint32")
+    return numba.int64(source, numba.int64, target, numba.int64, numba.int64), emit
+
+
+# In a compiled loop, `copy_up_to(source, index, target, place, limit)` copies LANES items in vector instructions, and
+# returns how many of them are at most `limit`.
+copy_up_to = cast(Callable[[Any, int, Any, int, int], int], intrinsic(_copy_up_to))

@@ -43,12 +43,17 @@ class Ragged(Sequence[bytes]):
         sizes = np.concatenate([part.sizes for part in parts])
         items, at = np.empty(sizes.sum(), parts[0].items.dtype), 0
         for part in parts:
-            at = _copy(part.items, part.starts, part.ends, items, at)
+            at = _copy(*part.arrays, items, at)
         return Ragged.of_sizes(items, sizes)
 
     @property
     def sizes(self) -> Places:
         return self.ends - self.starts
+
+    @property
+    def arrays(self) -> tuple[NDArray[Any], Places, Places]:
+        """As a compiled loop takes them."""
+        return self.items, self.starts, self.ends
 
     def __len__(self) -> int:
         return len(self.ends)

@@ -45,7 +45,7 @@ def evidence_of(store: Store, registry: Store, shards: int, user_id: str, settin
         "posts": int(user["posts"]),
         "posts_judged": facts.posts,
         "language": table.languages[slots[0]],
-        "words": round(bags.words(users.rescorer.writing.current(slots)[0])),
+        "words": round(bags.words(users.rescorer.writing.current(slots, users.rescorer.writing.with_pending(slots))[0])),
         "last_seen": iso(user["last_seen"]),
         "declared_age": facts.declared.years(facts.time) if facts.declared else None,
         "declared_birth_date": details.declared and details.declared.exact_day(),

@@ -108,7 +108,7 @@ class EventHandler:
         if repeated.birth_dates or repeated.statements:
             self._out.to_desk(repeated)
         if len(merging := turn.slots[turn.endings == posts.MERGE]):
-            self._rescorer.writing.merge_pending(merging)
+            self._rescorer.writing.merge_pending(merging, np.ones(len(merging), np.bool_))
         due = np.flatnonzero((turn.endings == posts.SCORE) | (turn.endings == posts.SCORING_POINT))
         due = due[table.in_key_order(turn.slots[due])]
         for start in range(0, len(due), SCORED_TOGETHER):

@@ -20,6 +20,7 @@ from agewatch.daemon.users.teaching import Teaching
 from agewatch.daemon.users.writing import Writing
 from agewatch.profiling.evidence.age_classes import Flags
 from agewatch.profiling.models.change import follow_many
+from agewatch.profiling.ragged import Ragged
 
 LEAST_CHANGE = 0.15  # of a score, before news from contacts has the rules applied again
 
@@ -46,9 +47,11 @@ class Rescorer:
 
     def after_events(self, slots: Indices, at_point: Flags, news: News, conditions: Conditions) -> None:
         """For users whose own events call for a score. Those `at_point` have reached a scoring point."""
+        merged = self.writing.merge_pending(slots, at_point)
         if at_point.any():
-            self._reach_point(slots[at_point], conditions)
-        scored = self.with_fresh_style(slots, conditions)
+            self._follow_change(slots[at_point], merged.blocks[at_point], conditions)
+        self._judge_style(slots, merged.bags, conditions)
+        scored = self.scoring.score(slots, conditions)
         self._metrics.add(scored, has_model=bool(conditions.model.parts))
         if news.labels:
             for at, slot in enumerate(slots.tolist()):
@@ -83,18 +86,20 @@ class Rescorer:
         return self.rules.children_reported - before
 
     def with_fresh_style(self, slots: Indices, conditions: Conditions) -> Scored:
-        self.scoring.judge_style(slots, self.writing.current(slots), conditions)
+        self._judge_style(slots, self.writing.with_pending(slots), conditions)
         return self.scoring.score(slots, conditions)
 
     def _with_kept_style(self, slots: Indices, conditions: Conditions) -> Scored:
         columns = self._table.columns
         if len(lacking := slots[(columns["judged"][slots] > 0) & ~columns["has_style"][slots]]):
-            self.scoring.judge_style(lacking, self.writing.current(lacking), conditions)
+            self._judge_style(lacking, self.writing.with_pending(lacking), conditions)
         return self.scoring.score(slots, conditions)
 
-    def _reach_point(self, slots: Indices, conditions: Conditions) -> None:
-        table = self._table
-        blocks, keys = self.writing.merge_pending(slots), table.fold_draws[slots]
+    def _judge_style(self, slots: Indices, merged: Ragged, conditions: Conditions) -> None:
+        self.scoring.judge_style(slots, self.writing.current(slots, merged), conditions)
+
+    def _follow_change(self, slots: Indices, blocks: Ragged, conditions: Conditions) -> None:
+        table, keys = self._table, self._table.fold_draws[slots]
         histories, changes = follow_many(conditions.model, keys, blocks, table.detectors[slots].tolist())
         table.detectors[slots], table.columns["tellings"][slots] = objects(histories), 0
         for at, change in changes.items():

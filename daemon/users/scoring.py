@@ -1,5 +1,6 @@
 """Gathers some users' evidence into columns, and has the model weigh it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -54,7 +55,7 @@ class Scoring:
         self._table, self._limits = table, limits
         self._half_life = settings.half_life_days * DAY
 
-    def judge_style(self, slots: Indices, bags: list[bytes], conditions: Conditions) -> None:
+    def judge_style(self, slots: Indices, bags: Sequence[bytes], conditions: Conditions) -> None:
         """Keeps what the model makes of these bags, so that other news of a user can be weighed without theirs."""
         styles = conditions.model.style(bags, self._table.fold_draws[slots])
         self._table.columns["style"][slots], self._table.columns["style_age"][slots] = styles.likelihoods, styles.ages

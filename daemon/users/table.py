@@ -123,7 +123,7 @@ class UserTable:
             self._size += lengths(self._bags[own]).sum()
         return list(self._bags[slots])
 
-    def set_bags(self, slots: Indices, merged: list[bytes]) -> None:
+    def set_bags(self, slots: Indices, merged: Sequence[bytes]) -> None:
         """Gives the users bags that hold their pending posts."""
         self._bags[slots], self._bag_changed[slots], self.pending[slots] = objects(merged), True, b""
 
@@ -213,7 +213,7 @@ class UserTable:
         self.details[slots] = objects([row.details for row in found])
 
     def _write(self, store: Store, slots: Indices) -> None:
-        _, pending = bags.merge_many([b""] * len(slots), self.pending[slots].tolist(), np.ones(len(slots)))
+        pending = bags.collect(self.pending[slots].tolist())
         rest = (
             self.windows[slots],
             [bag and bags.compress(bag) for bag in pending],

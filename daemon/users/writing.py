@@ -1,16 +1,24 @@
 """Each user's writing: the pending posts, the bag that they are merged into, and its decay in event time."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from agewatch.daemon.birth_dates import DAY
-from agewatch.daemon.users.batch import Indices
+from agewatch.daemon.users.batch import Indices, objects
 from agewatch.daemon.users.posts import SAME_PERIOD
 from agewatch.daemon.users.table import UserTable
+from agewatch.profiling.evidence.age_classes import Flags
 from agewatch.profiling.features import bags
 from agewatch.profiling.ragged import Ragged
 
 DECAY_STEP = 0.9  # a bag is decayed only once this much is due, since uneven weights take more space
+
+
+class Merged(NamedTuple):
+    bags: Ragged  # all of each user's writing
+    blocks: Ragged  # the posts that were pending, as one bag
 
 
 class Writing:
@@ -21,43 +29,35 @@ class Writing:
     def add(self, slots: Indices, times: NDArray[np.float64], terms: Ragged) -> None:
         """Adds posts, which the columns already count, to their authors' pending ones. A late post is decayed first."""
         lateness = self._table.columns["last_post"][slots] - times
-        if len(late := np.flatnonzero(lateness > SAME_PERIOD).tolist()):
-            posts, nothing = list(terms), [b""] * len(late)
-            _, fresh = bags.merge_many(nothing, [posts[at] for at in late], np.ones(len(late)))
-            for at, decayed in zip(late, bags.merge_many(fresh, nothing, self._decay(lateness[late]))[0], strict=True):
-                posts[at] = decayed
-            terms = Ragged.of(posts)
+        if len(late := np.flatnonzero(lateness > SAME_PERIOD)):
+            posts = objects(terms)
+            posts[late] = objects(_decayed(bags.collect(posts[late].tolist()), self._decay(lateness[late])))
+            terms = Ragged.of(posts.tolist())
         self._table.add_pending(slots, terms)
 
-    def merge_pending(self, slots: Indices) -> list[bytes]:
-        """Moves each user's pending posts into their bag, and returns those posts as one bag."""
-        columns = self._table.columns
-        decays = self._due_decay(columns["last_post"][slots] - columns["bag_time"][slots])
-        merged, blocks = bags.merge_many(self._table.bags(slots), self._table.pending[slots].tolist(), decays)
-        self._table.set_bags(slots, merged)
-        decayed, decays = slots[decays < 1], decays[decays < 1]
-        columns["bag_time"][decayed] = columns["last_post"][decayed]
-        columns["cited_weights"][decayed] *= np.maximum(decays, 1e-3)[:, None, None]
-        columns["merged"][slots] = columns["judged"][slots]
-        return blocks
+    def merge_pending(self, slots: Indices, kept: Flags) -> Merged:
+        """Adds each user's pending posts to their bag. Only where the result is `kept` do they stop being pending."""
+        table, columns = self._table, self._table.columns
+        has_pending = columns["judged"][slots] > columns["merged"][slots]
+        decays = self._due_decay((columns["last_post"][slots] - columns["bag_time"][slots]) * has_pending)
+        merged, blocks = Ragged.of(table.bags(slots)), bags.collect(table.pending[slots].tolist())
+        if has_pending.any():
+            merged = bags.merge_many(merged, blocks, decays)
+        table.set_bags(slots[kept], merged[kept])
+        columns["merged"][slots[kept]] = columns["judged"][slots[kept]]
+        if (decayed := kept & (decays < 1)).any():
+            columns["bag_time"][slots[decayed]] = columns["last_post"][slots[decayed]]
+            columns["cited_weights"][slots[decayed]] *= np.maximum(decays[decayed], 1e-3)[:, None, None]
+        return Merged(merged, blocks)
 
-    def with_pending(self, slots: Indices) -> list[bytes]:
-        """Each user's bag as it would be after `merge_pending`."""
-        found, columns = self._table.bags(slots), self._table.columns[slots]
-        if len(some := np.flatnonzero(columns["judged"] > columns["merged"])):
-            decays = self._due_decay(columns["last_post"][some] - columns["bag_time"][some])
-            merged, _ = bags.merge_many([found[at] for at in some], self._table.pending[slots[some]].tolist(), decays)
-            for at, bag in zip(some.tolist(), merged, strict=True):
-                found[at] = bag
-        return found
+    def with_pending(self, slots: Indices) -> Ragged:
+        return self.merge_pending(slots, np.zeros(len(slots), np.bool_)).bags
 
-    def current(self, slots: Indices) -> list[bytes]:
-        """All of each user's writing, decayed to their latest event."""
-        found, columns = self.with_pending(slots), self._table.columns
-        quiet = columns["last_seen"][slots] - columns["last_post"][slots]
-        for at in np.flatnonzero(quiet > SAME_PERIOD).tolist():
-            found[at] = found[at] and bags.merge(found[at], (), self._decay(quiet)[at])
-        return found
+    def current(self, slots: Indices, merged: Ragged) -> Ragged:
+        """These users' `merged` writing, decayed to their latest event."""
+        quiet = self._table.columns["last_seen"][slots] - self._table.columns["last_post"][slots]
+        is_old = (quiet > SAME_PERIOD) & (merged.sizes > 0)
+        return _decayed(merged, self._decay(quiet * is_old)) if is_old.any() else merged
 
     def _due_decay(self, seconds: NDArray[np.float64]) -> NDArray[np.float64]:
         decays = self._decay(seconds)
@@ -65,3 +65,7 @@ class Writing:
 
     def _decay(self, seconds: NDArray[np.float64]) -> NDArray[np.float64]:
         return 0.5 ** (np.maximum(seconds, 0) / self._half_life)
+
+
+def _decayed(old: Ragged, decays: NDArray[np.float64]) -> Ragged:
+    return bags.merge_many(old, [b""] * len(old), decays)

@@ -8,16 +8,17 @@ high 12 bits in term 2k + 1. Term hashes reveal words, so a bag is personal data
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agewatch.profiling.compiled import compiled, subroutine, wide
+from agewatch.profiling.compiled import LANES, compiled, copy_up_to, subroutine, wide
 from agewatch.profiling.features import language_votes
 from agewatch.profiling.features.bag_coding import compress, expand
 from agewatch.profiling.features.terms import RESERVED, WEIGHT_BITS, WEIGHT_MASK
 from agewatch.profiling.features.traits import TRAITS
+from agewatch.profiling.ragged import Ragged
 from agewatch.profiling.text.table import Integers
 
 __all__ = ["WEIGHT_BITS", "WEIGHT_MASK", "compress", "expand"]  # besides what is defined here
@@ -65,6 +66,8 @@ def _add_counts(entries: Entries, counts: Integers) -> int:
 @compiled
 def _keep_heaviest(entries: Entries) -> int:
     """Moves the MAX_TERMS heaviest entries to the front, in order, and returns how many that is."""
+    if len(entries) <= MAX_TERMS:
+        return len(entries)
     tally = np.zeros(WEIGHT_MASK + 1, np.int64)
     for entry in entries:
         tally[entry & WEIGHT_MASK] += 1
@@ -83,21 +86,25 @@ def _keep_heaviest(entries: Entries) -> int:
     return kept
 
 
-@compiled
-def _put_bag(counts: Integers, entries: Entries, out: Entries) -> int:
-    """Writes a bag from its counts and its other `entries`, which are sorted and may repeat. Returns its size."""
+@subroutine
+def _put_counts(counts: Integers, out: Entries) -> int:
     at = wide(0)
     for count in range(COUNTS):
         if counts[count]:
             at = put_count(count, counts[count], out, at)
-    first, last, weight = at, -1, 0
+    return at
+
+
+@subroutine
+def _put_distinct(entries: Entries, out: Entries) -> int:
+    """Adds up the sorted entries of each term. Returns how many terms have any weight."""
+    at, last, weight = wide(0), -1, 0
     for entry in entries:  # without a branch, which would often be mispredicted
         term = wide(entry >> WEIGHT_BITS)
         at += (term != last) & (weight > 0)
         weight = (weight & -wide(term == last)) + (entry & WEIGHT_MASK)
         out[np.uint64(at)], last = term << WEIGHT_BITS | min(weight, WEIGHT_MASK), term
-    at += weight > 0
-    return at if at - first <= MAX_TERMS else first + _keep_heaviest(out[first:at])
+    return at + (weight > 0)
 
 
 @subroutine
@@ -109,128 +116,123 @@ def _decayed(weight: int, place: int, share: int, seed: int) -> int:
 
 
 @subroutine
-def _decay(counts: Integers, entries: Entries, decay: float) -> None:
-    """Decays a bag's counts and its other entries in place."""
-    share = int(min(decay, MEMORY_TOKENS * ONE / max(counts[TOKENS], 1), 1.0) * _NO_DECAY)
-    if share == _NO_DECAY:
-        return
+def _decay(counts: Integers, entries: Entries, decay: float, out: Entries) -> int:
+    """Decays a bag's counts in place, and its other entries into `out`. Returns how many of those are left."""
+    share = int(decay * _NO_DECAY)
     # Without a count of the decays, a bag that one decay left unchanged would stay so for ever.
     decays = counts[_DECAYS] + 1
     seed = (decays * 0x632BE5AB + counts[TOKENS] * 0x2545F491 + len(entries)) & 0xFFFFFFF
     for count in range(COUNTS):
         counts[count] = _decayed(counts[count], count, share, seed)
     counts[_DECAYS] = decays & WEIGHT_MASK if counts[POSTS] else 0
-    for at in range(len(entries)):
-        entry = wide(entries[at])
-        entries[at] = entry & ~WEIGHT_MASK | _decayed(entry & WEIGHT_MASK, entry >> WEIGHT_BITS, share, seed)
+    kept = 0
+    for entry in entries:
+        weight = _decayed(wide(entry & WEIGHT_MASK), wide(entry >> WEIGHT_BITS), share, seed)
+        out[np.uint64(kept)] = entry & ~WEIGHT_MASK | weight
+        kept += weight > 0
+    return kept
 
 
 @subroutine
-def _interleave(long: Entries, short: Entries, out: Entries) -> None:
-    """Merges two sorted arrays. It is quickest when the second is much the shorter."""
-    taken, size = np.uint64(0), np.uint64(len(long))
-    for place in range(len(short)):
-        while taken < size and long[taken] < short[place]:
-            out[taken + np.uint64(place)] = long[taken]
-            taken += np.uint64(1)
-        out[taken + np.uint64(place)] = short[place]
-    for at in range(taken, size):
-        out[at + np.uint64(len(short))] = long[at]
+def _put_sum(old: Entries, new: Entries, out: Entries) -> int:
+    """Adds two bags' entries, and returns how many that makes. It is quickest when the new ones are the fewer."""
+    taken = at = wide(0)
+    for entry in new:
+        limit, copied = entry | WEIGHT_MASK, LANES
+        while copied == LANES and taken + LANES <= len(old):  # no processor predicts how many come first
+            copied = copy_up_to(old, taken, out, at, limit)
+            taken, at = taken + copied, at + copied
+        while copied == LANES and taken < len(old) and old[np.uint64(taken)] <= limit:
+            out[np.uint64(at)] = old[np.uint64(taken)]
+            taken, at = taken + 1, at + 1
+        last = old[np.uint64(taken - 1)] if taken else 0
+        is_held = wide(last | WEIGHT_MASK == limit)
+        out[np.uint64(at - is_held)] = min(entry + (last & WEIGHT_MASK & -is_held), limit)
+        at += 1 - is_held
+    for place in range(taken, len(old)):
+        out[np.uint64(at + place - taken)] = old[np.uint64(place)]
+    return at + len(old) - taken
 
 
 @compiled
-def _collect_all(entries: Entries, edges: Integers, out: Entries, out_edges: Integers) -> None:
-    counts = np.empty(COUNTS, np.int64)
-    for group in range(len(edges) - 1):
-        own, at = entries[edges[group] : edges[group + 1]], out_edges[group]
-        counts[:] = 0
-        out_edges[group + 1] = at + _put_bag(counts, own[_add_counts(own, counts) :], out[at:])
+def _collect_all(entries: Entries, starts: Integers, ends: Integers, out: Entries, sizes: Integers) -> None:
+    counts, at = np.empty(COUNTS, np.int64), 0
+    for group in range(len(sizes)):
+        own, counts[:] = entries[starts[group] : ends[group]], 0
+        terms = own[_add_counts(own, counts) :]
+        first = at + _put_counts(counts, out[at:])
+        end = first + _keep_heaviest(out[first : first + _put_distinct(terms, out[first:])])
+        sizes[group], at = end - at, end
 
 
 @compiled
-def _merge_all(
-    bags: Entries,
-    bag_edges: Integers,
-    blocks: Entries,
-    block_edges: Integers,
-    decays: NDArray[np.float64],
-    out: Entries,
-    out_edges: Integers,
-) -> None:
-    counts, both = np.empty(COUNTS, np.int64), np.empty(len(out), np.uint32)
-    for user in range(len(decays)):
-        bag, block = bags[bag_edges[user] : bag_edges[user + 1]], blocks[block_edges[user] : block_edges[user + 1]]
+def _merge_all(bags: Any, blocks: Any, decays: NDArray[np.float64], out: Entries, sizes: Integers) -> None:
+    """`bags` and `blocks` are each the three arrays of a Ragged."""
+    counts, decayed, at = np.empty(COUNTS, np.int64), np.empty(len(out), np.uint32), 0
+    for user in range(len(sizes)):
+        bag, block = bags[0][bags[1][user] : bags[2][user]], blocks[0][blocks[1][user] : blocks[2][user]]
         counts[:] = 0
         old = bag[_add_counts(bag, counts) :]
-        _decay(counts, old, decays[user])
+        decay = min(decays[user], MEMORY_TOKENS * ONE / max(counts[TOKENS], 1) if len(block) else 1.0)
+        if decay < 1:
+            old = decayed[: _decay(counts, old, decay, decayed)]
         new = block[_add_counts(block, counts) :]
-        _interleave(old, new, both)
-        out_edges[user + 1] = out_edges[user] + _put_bag(counts, both[: len(old) + len(new)], out[out_edges[user] :])
-
-
-def _joined(bags: Sequence[bytes]) -> tuple[Entries, Integers]:
-    """A copy of all the entries, and the edges between which each bag lies."""
-    return np.frombuffer(bytearray().join(bags), np.uint32), np.cumsum([0, *map(len, bags)]) >> 2
+        first = at + _put_counts(counts, out[at:])
+        end = first + _keep_heaviest(out[first : first + _put_sum(old, new, out[first:])])
+        sizes[user], at = end - at, end
 
 
 def _room(entries: int, bags: int) -> tuple[Entries, Integers]:
-    """Arrays for the bags that so many entries can make, and for their edges."""
-    return np.empty(entries + bags * RESERVED, np.uint32), np.zeros(bags + 1, np.int64)
+    """Arrays for the bags that so many entries can make, and for their sizes."""
+    return np.empty(entries + bags * RESERVED, np.uint32), np.empty(bags, np.int64)
 
 
-def _split(entries: Entries, edges: Integers) -> list[bytes]:
-    view = entries.data
-    return [view[start:stop].tobytes() for start, stop in pairwise(edges.tolist())]
+def collect(groups: Sequence[bytes]) -> Ragged:
+    """A bag for each group of entries, which may be in any order. The rows of a Ragged are sorted in place."""
+    rows = Ragged.of(groups)
+    for start, end in zip(rows.starts.tolist(), rows.ends.tolist(), strict=True):
+        rows.items[start:end].sort()
+    out, sizes = _room(rows.sizes.sum(), len(rows))
+    _collect_all(*rows.arrays, out, sizes)
+    return Ragged.of_sizes(out, sizes)
 
 
-def _collected(entries: Entries, edges: Integers) -> tuple[Entries, Integers]:
-    for start, stop in pairwise(edges.tolist()):
-        entries[start:stop].sort()
-    out, out_edges = _room(len(entries), len(edges) - 1)
-    _collect_all(entries, edges, out, out_edges)
-    return out[: out_edges[-1]], out_edges
+def merge_many(bags: Sequence[bytes], blocks: Sequence[bytes], decays: ArrayLike) -> Ragged:
+    """For each user: their decay times their bag, plus their block, which is a bag too.
 
-
-def collect(entries: Entries, ends: Integers) -> list[bytes]:
-    """One bag for each group of `entries` that stops at one of `ends`. Each group is sorted in place."""
-    return _split(*_collected(entries, np.append(0, ends)))
-
-
-def merge_many(bags: Sequence[bytes], additions: Sequence[bytes], decays: ArrayLike) -> tuple[list[bytes], list[bytes]]:
-    """For each user: their decay times their bag, plus their addition; and that addition alone, as a bag.
-
-    An addition is any entries, in any order. A result keeps the MAX_TERMS heaviest terms. A bag of over MEMORY_TOKENS
-    tokens is first decayed to that size, so that a busy author's bag follows their recent posts.
+    A result keeps the MAX_TERMS heaviest terms. Before anything is added to a bag of over MEMORY_TOKENS tokens, it is
+    decayed to that size, so that a busy author's bag follows their recent posts.
     """
-    factors = np.array(decays, np.float64)
-    if not len(bags) == len(additions) == len(factors):
-        raise ValueError("give one addition and one decay for each bag")
-    old, old_edges = _joined(bags)
-    blocks, block_edges = _collected(*_joined(additions))
-    out, out_edges = _room(len(old) + len(blocks), len(bags))
-    _merge_all(old, old_edges, blocks, block_edges, factors, out, out_edges)
-    return _split(out, out_edges), _split(blocks, block_edges)
+    old, new, factors = Ragged.of(bags), Ragged.of(blocks), np.array(decays, np.float64)
+    if not len(old) == len(new) == len(factors):
+        raise ValueError("give one block and one decay for each bag")
+    out, sizes = _room(old.sizes.sum() + new.sizes.sum(), len(old))
+    _merge_all(old.arrays, new.arrays, factors, out, sizes)
+    return Ragged.of_sizes(out, sizes)
 
 
 def merge(bag: bytes, additions: Sequence[bytes], decay: float = 1.0) -> bytes:
-    """`merge_many` for one user."""
-    merged, _ = merge_many([bag], [b"".join(additions)], [decay])
-    return merged[0]
+    """`merge_many` for one user, with additions that are any entries in any order."""
+    return merge_many([bag], collect([b"".join(additions)]), [decay])[0]
 
 
 @compiled
-def _count_all(entries: Entries, edges: Integers, table: Integers) -> None:
+def _count_all(entries: Entries, starts: Integers, ends: Integers, table: NDArray[np.float32]) -> None:
+    counts = np.empty(COUNTS, np.int64)
     for row in range(len(table)):
-        _add_counts(entries[edges[row] : edges[row + 1]], table[row])
+        counts[:] = 0
+        _add_counts(entries[starts[row] : ends[row]], counts)
+        for count in range(COUNTS):
+            table[row, count] = np.float32(counts[count]) / np.float32(ONE)
 
 
 class Counts:
     """The counts of many bags at once, after decay. Each attribute has one item a bag."""
 
     def __init__(self, bags: Sequence[bytes]) -> None:
-        table = np.zeros((len(bags), COUNTS), np.int64)
-        _count_all(*_joined([bag[: 4 * RESERVED] for bag in bags]), table)
-        self._table = table.astype(np.float32) / np.float32(ONE)
+        heads = bags if isinstance(bags, Ragged) else Ragged.of([bag[: 4 * RESERVED] for bag in bags])
+        self._table = np.empty((len(bags), COUNTS), np.float32)
+        _count_all(*heads.arrays, self._table)
 
     @property
     def posts(self) -> NDArray[np.float32]:

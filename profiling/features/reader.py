@@ -23,6 +23,7 @@ from agewatch.profiling.features.bags import Entries
 from agewatch.profiling.features.runs import latest, readable, runs, tokenised
 from agewatch.profiling.features.texts import Texts
 from agewatch.profiling.features.vocabulary import Vocabulary
+from agewatch.profiling.ragged import Ragged
 from agewatch.profiling.text import language
 from agewatch.profiling.text.extraction import Extraction, Extractor
 from agewatch.profiling.text.language import Tag
@@ -165,7 +166,7 @@ def _add_authors(authors: Authors, posts: Posts, counts: Integers) -> None:
     edges = np.append(0, posts.ends)
     for at in np.flatnonzero(~is_first).tolist():
         posts.entries[edges[at] : edges[at + 1]] = 0  # an entry with no weight adds nothing
-    authors.bags.extend(bags.collect(posts.entries, posts.ends[counts.cumsum() - 1]))
+    authors.bags.extend(bags.collect(Ragged.of_sizes(posts.entries, np.diff(edges[np.append(0, counts.cumsum())]))))
     for at, said in sorted(posts.extractions.items()):
         if said.stated and is_first[at]:
             authors.stated.setdefault(int(owners[at]), []).append(said.stated)

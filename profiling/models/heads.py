@@ -94,8 +94,7 @@ class Heads:
     def products(self, runs: Ragged, folds: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """For each run of entries, its TF-IDF vector times each head's weights, and that vector's length."""
         versions, sums = folds % len(self.table), np.empty((len(runs), HEADS + 1), np.float32)
-        cells = self.table.view(np.int32)[:, :, 0]
-        _sums(runs.items, runs.starts, runs.ends, versions, self._directory, cells, sums)
+        _sums(*runs.arrays, versions, self._directory, self.table.view(np.int32)[:, :, 0], sums)
         return sums[:, :HEADS] * self.scales[versions], sums[:, HEADS:]
 
 

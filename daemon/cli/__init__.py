@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import os
 from typing import Any
 
 import click
@@ -58,4 +59,5 @@ def main() -> None:
 
     An alert is a triage signal, not a verdict and not age verification. Start with `agewatch demo`.
     """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and its idle threads spin
     atexit.register(gc.freeze)  # spares the last search for cycles, a quarter of a second in a process that is ending

@@ -36,7 +36,8 @@ def evidence_of(store: Store, registry: Store, shards: int, user_id: str, settin
     table, slots = users.table, users.table.load([key])
     if not table.user_ids[slots[0]]:
         raise UnknownUser("no such user: they were never seen, or were erased, or have expired")
-    scored, rules = users.rescorer.with_fresh_style(slots, conditions), users.rescorer.rules
+    scored = users.rescorer.with_fresh_style(slots, conditions)
+    rules, writing = users.rescorer.rules, users.rescorer.writing
     facts, user = rules.facts(scored, 0, conditions), table.columns[slots[0]]
     details, assessment, social = facts.details, facts.assessment, facts.details.social or Social()
     (estimate,) = estimates.encoded(table, scored, conditions.model.version)
@@ -45,7 +46,7 @@ def evidence_of(store: Store, registry: Store, shards: int, user_id: str, settin
         "posts": int(user["posts"]),
         "posts_judged": facts.posts,
         "language": table.languages[slots[0]],
-        "words": round(bags.words(users.rescorer.writing.current(slots, users.rescorer.writing.with_pending(slots))[0])),
+        "words": round(bags.words(writing.current(slots, writing.with_pending(slots))[0])),
         "last_seen": iso(user["last_seen"]),
         "declared_age": facts.declared.years(facts.time) if facts.declared else None,
         "declared_birth_date": details.declared and details.declared.exact_day(),

@@ -8,7 +8,6 @@ import numpy as np
 
 from agewatch.daemon.birth_dates import ADULT_AGE
 from agewatch.daemon.users.outgoing import Outgoing
-from agewatch.daemon.users.rules.under_minimum_age import declares_under
 from agewatch.daemon.users.scoring import Scored
 from agewatch.daemon.users.table import UserTable
 from agewatch.profiling.evidence.age_classes import Floats, Ints
@@ -41,9 +40,8 @@ def _estimated(scored: Scored) -> tuple[Floats, Ints]:
     """
     assessments = scored.assessments
     chances, ages = np.column_stack([assessments.p_under, assessments.p_minor]), assessments.estimated_ages.copy()
-    under = declares_under(scored)
     for at, details in enumerate(scored.details):
-        if known := details.label or (scored.youngest[at] if under[at] else None):
+        if known := details.label or (scored.youngest[at] if scored.declares_under[at] else None):
             low, high = known.born.whole_years(scored.present[at])
             if details.label and high - low <= 1:  # "13" a week ago may be 14 by now, but is no reason to doubt
                 high = low

@@ -30,7 +30,7 @@ class RuleRunner:
     def apply(self, scored: Scored, conditions: Conditions, *, least_change: float = 0) -> None:
         """Passes over users whose scores have both moved by less than `least_change` since they were last judged."""
         columns, scores = self._table.columns, scored.assessments.scores.copy()
-        scores[under_minimum_age.declares_under(scored), YOUNG] = under_minimum_age.CERTAIN_SCORE
+        scores[scored.declares_under, YOUNG] = under_minimum_age.CERTAIN_SCORE
         moved = ~(np.abs(scores - columns["scores"][scored.slots]).max(axis=1) < least_change)
         columns["scores"][scored.slots[moved]] = scores[moved]
         self._draw_sample(scored)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -15,10 +16,11 @@ from agewatch.daemon.users.age_limits import AgeLimits
 from agewatch.daemon.users.batch import Indices, objects
 from agewatch.daemon.users.conditions import Conditions
 from agewatch.daemon.users.details import Details
+from agewatch.daemon.users.facts import may_be_under
 from agewatch.daemon.users.rows import YOUNG
 from agewatch.daemon.users.table import UserTable
 from agewatch.profiling.evidence import contacts
-from agewatch.profiling.evidence.age_classes import ADULT_CLASS, CLASSES, Floats
+from agewatch.profiling.evidence.age_classes import ADULT_CLASS, CLASSES, Flags, Floats
 from agewatch.profiling.models.assessing import Assessments, assess_users
 from agewatch.profiling.models.scoring import Styles
 
@@ -45,6 +47,11 @@ class Scored:
     heard_ends: Indices
     contacts: Floats
     assessments: Assessments
+
+    @cached_property
+    def declares_under(self) -> Flags:
+        """Whether the lowest age that each user ever declared may still be under their minimum."""
+        return np.fromiter(map(may_be_under, self.youngest, self.minimum_ages, self.present), np.bool_)
 
     def heard_by(self, at: int) -> NDArray[np.uint64]:
         return self.heard[self.heard_ends[at - 1] if at else 0 : self.heard_ends[at]]

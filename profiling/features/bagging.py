@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agewatch.profiling.compiled import inner, lowest_bit, prefetch, subroutine, wide, wrapped
 from agewatch.profiling.features import bags, language_votes
 from agewatch.profiling.features.bags import ONE, WEIGHT_BITS, Entries, put_count
 from agewatch.profiling.features.rows import MAX_WORDS, Rows
-from agewatch.profiling.features.terms import PAIRS, RESERVED
+from agewatch.profiling.features.terms import PAIRS, RESERVED, SHAPES
 from agewatch.profiling.features.traits import BIT
 from agewatch.profiling.text.table import Integers, Numbers
 
@@ -22,8 +23,13 @@ _STOP = BIT["full_stop"] | BIT["exclamation"] | BIT["question"]
 _STARTS_WITH_CAPITAL, _ENDS_WITH_STOP, _ENDS_WITH_WORD, _SENTENCE_IN_LOWER_CASE = range(
     bags.FIRST_HABIT, bags.FIRST_TRAIT
 )
-# Traits are tallied eight to a word, a byte each, so a tally is good for this many tokens.
+# A tally is a byte, so it is good for this many tokens. Traits are tallied eight to a word.
 _TALLY_TOKENS, _LOW_BITS = 255, 0x0101010101010101
+
+
+class Tallies(NamedTuple):
+    shapes: NDArray[np.uint8]
+    traits: Integers
 
 
 class Bagged(NamedTuple):
@@ -47,12 +53,13 @@ def _pair(first: int, second: int) -> int:
 
 @subroutine
 def _put_terms(rows: Rows, places: Numbers, start: int, end: int, out: Entries, at: int) -> int:
-    """Writes each token's shape, spelling and standard words, and each pair of neighbouring words."""
+    """Writes each token's spelling and standard words, and each pair of neighbouring words."""
     last = wide(_EDGE)
     for i in range(start, end):
-        prefetch(rows, places[np.uint64(min(i + _AHEAD, len(places) - 1))])
+        ahead = places[np.uint64(min(i + _AHEAD, len(places) - 1))]
+        prefetch(rows, ahead)
+        prefetch(rows, ahead + 1)  # a row may end in the next line of the cache
         row = rows[places[np.uint64(i)]]
-        at = _put(wide(row.shape), out, at)
         at = _put(wide(row.typed), out, at) - (row.typed == 0)
         for word in range(MAX_WORDS):
             term = wide(row.words[word])
@@ -60,6 +67,21 @@ def _put_terms(rows: Rows, places: Numbers, start: int, end: int, out: Entries, 
                 break
             at, last = _put(_pair(last, term), out, _put(term, out, at)), term
     return _put(_pair(last, wide(_EDGE)), out, at)
+
+
+@subroutine
+def _put_shapes(rows: Rows, places: Numbers, tallies: NDArray[np.uint8], out: Entries, at: int) -> int:
+    """Writes how many of at most _TALLY_TOKENS tokens have each shape. `tallies` start and end as zeros."""
+    first = at
+    for place in places:
+        shape = rows[place].shape
+        out[np.uint64(at)] = shape
+        at += tallies[shape] == 0
+        tallies[shape] += 1
+    for i in range(np.uint64(first), np.uint64(at)):
+        shape = out[i]
+        out[i], tallies[shape] = shape << WEIGHT_BITS | ONE * tallies[shape], 0
+    return at
 
 
 @subroutine
@@ -106,7 +128,7 @@ def _put_counts(rows: Rows, places: Numbers, out: Entries, at: int) -> tuple[int
 
 @inner
 def _put_posts(
-    rows: Rows, places: Numbers, ends: Integers, langs: Integers, votes: Integers, tallies: Integers, out: Bagged
+    rows: Rows, places: Numbers, ends: Integers, langs: Integers, votes: Integers, tallies: Tallies, out: Bagged
 ) -> None:
     start = at = wide(0)
     for post in range(len(ends)):
@@ -114,7 +136,9 @@ def _put_posts(
         if end > start:
             at = _put_terms(rows, places, start, end, out.entries, at)
             for first in range(start, end, _TALLY_TOKENS):
-                at = _put_traits(rows, places[first : min(first + _TALLY_TOKENS, end)], tallies, out.entries, at)
+                some = places[first : min(first + _TALLY_TOKENS, end)]
+                at = _put_shapes(rows, some, tallies.shapes, out.entries, at)
+                at = _put_traits(rows, some, tallies.traits, out.entries, at)
             at, out.fingerprints[post], out.words[post] = _put_counts(rows, places[start:end], out.entries, at)
             for count in votes[langs[post]]:
                 if count:
@@ -128,5 +152,5 @@ def bagged(rows: Rows, places: Numbers, ends: Integers, langs: Integers, codes: 
     # A token has a shape, a spelling and traits, and each of its words makes a pair.
     room = (2 * MAX_WORDS + 3) * len(places) + RESERVED // 2 * len(ends)
     out = Bagged(np.empty(room, np.uint32), np.zeros_like(ends), np.zeros(len(ends), np.uint32), np.zeros_like(ends))
-    _put_posts(rows, places, ends, langs, votes, np.empty(8, np.int64), out)
+    _put_posts(rows, places, ends, langs, votes, Tallies(np.zeros(SHAPES.stop, np.uint8), np.empty(8, np.int64)), out)
     return out._replace(entries=out.entries[: out.ends[-1]])

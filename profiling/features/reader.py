@@ -9,7 +9,6 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import chain, repeat
 from pathlib import Path
 from typing import cast
@@ -30,8 +29,6 @@ from agewatch.profiling.text.language import Tag
 from agewatch.profiling.text.normaliser import Normaliser
 from agewatch.profiling.text.stated_age import StatedAge
 from agewatch.profiling.text.table import Integers
-
-_given = lru_cache(256)(language.given)
 
 
 @dataclass(frozen=True)
@@ -127,16 +124,17 @@ class Reader:
 
 def given_languages(tags: Sequence[Tag]) -> list[str | None]:
     """The code that each tag names, if any. A code is a tag too."""
-    return [language.given(tag) if isinstance(tag, list) else _given(tag) for tag in tags]
+    if list in set(map(type, tags)):
+        tags = [tuple(tag) if isinstance(tag, list) else tag for tag in tags]
+    return list(map({tag: language.given(tag) for tag in set(tags)}.__getitem__, tags))
 
 
 def _numbered(tags: Sequence[Tag]) -> tuple[Integers, list[str | None]]:
     """Each tag's place in a list of codes that starts with `language.DETECTED` and ends with None, at place -1."""
-    if list in set(map(type, tags)):
-        tags = given_languages(tags)
-    codes = {code: place for place, code in enumerate(language.DETECTED)}
-    places = {tag: codes.setdefault(code, len(codes)) if (code := _given(tag)) else -1 for tag in dict.fromkeys(tags)}
-    return np.fromiter(map(places.__getitem__, tags), np.int64, len(tags)), [*codes, None]
+    given = given_languages(tags)
+    codes = [*filter(None, dict.fromkeys([*language.DETECTED, *given])), None]
+    places = {code: place for place, code in enumerate(codes)} | {None: -1}
+    return np.fromiter(map(places.__getitem__, given), np.int64, len(given)), codes
 
 
 def _joined(parts: list[Posts]) -> Posts:

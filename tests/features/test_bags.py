@@ -1,3 +1,4 @@
+import random
 from collections import Counter
 
 import numpy as np
@@ -82,19 +83,32 @@ weights = st.dictionaries(some_term, st.integers(1, 4095) | st.sampled_from([ONE
 @given(st.lists(st.tuples(weights, weights, weights), max_size=4))
 def test_many_users_merge_at_once_from_entries_in_any_order(users):
     additions = [np.frombuffer(bag(a) + bag(b), "<u4")[::-1].tobytes() for _, a, b in users]
-    merged, blocks = bags.merge_many([bag(old) for old, _, _ in users], additions, [1.0] * len(users))
+    blocks = bags.collect(additions)
+    merged = bags.merge_many([bag(old) for old, _, _ in users], blocks, [1.0] * len(users))
 
     def total(*parts):
         summed = sum(map(Counter, parts), Counter())
         return bag({term: min(weight, 4095) for term, weight in summed.items()}, len(parts), len(parts))
 
-    assert merged == [total(*parts) for parts in users]
-    assert blocks == [total(*parts[1:]) for parts in users]
+    assert list(merged) == [total(*parts) for parts in users]
+    assert list(blocks) == [total(*parts[1:]) for parts in users]
+
+
+@pytest.mark.parametrize(("held", "added"), [(15, 15), (16, 40), (17, 1), (900, 3), (900, 500), (40, 900)])
+def test_long_bags_merge_whether_their_terms_meet_often_or_seldom(held, added):
+    rng = random.Random(held * added)
+    for room in (max(held, added) + 2, 100_000):
+        old, new = (
+            Counter({term: rng.choice([1, ONE, 3000]) for term in rng.sample(range(300, 300 + room), size)})
+            for size in (held, added)
+        )
+        (merged,) = bags.merge_many([bag(old)], [bag(new)], [1.0])
+        assert terms(merged) == {term: min(weight, 4095) for term, weight in (old + new).items()}
 
 
 def test_each_user_has_their_own_decay():
     old, new = bag({300: 8 * ONE}), bag({300: ONE})
-    merged, _ = bags.merge_many([old, old, b""], [new, b"", new], [0.5, 0.25, 0.5])
+    merged = bags.merge_many([old, old, b""], [new, b"", new], [0.5, 0.25, 0.5])
     assert [terms(each) for each in merged] == [{300: 5 * ONE}, {300: 2 * ONE}, {300: ONE}]
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from agewatch.profiling.features import bags, rows, runs, vocabulary
 from agewatch.profiling.features.reader import Reader
 from agewatch.profiling.features.terms import PAIRS, RESERVED, SHAPES, TYPED, WORDS, digests
+from agewatch.profiling.ragged import Ragged
 from agewatch.profiling.text.column import Column
 from agewatch.profiling.text.markup import own_text
 from agewatch.profiling.text.normaliser import Normaliser
@@ -37,7 +38,7 @@ def term(text, among=WORDS):
 
 
 def bags_of(posts):
-    return bags.collect(posts.entries.copy(), posts.ends)
+    return list(bags.collect(Ragged.of_sizes(posts.entries.copy(), np.diff(posts.ends, prepend=0))))
 
 
 def bag_of(reader, text, lang="en"):

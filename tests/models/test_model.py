@@ -12,6 +12,7 @@ from agewatch.profiling.errors import AgewatchError
 from agewatch.profiling.evaluation.statistics import auc
 from agewatch.profiling.models import offline, storage
 from agewatch.profiling.models.targets import band
+from agewatch.profiling.ragged import Ragged
 from tests.models import crowd
 
 SAMPLE = Path(__file__).with_name("format-1.model")  # offline.train(crowd.authors())
@@ -130,8 +131,7 @@ def test_predicting_leaves_the_cycle_collector_as_it_was(cold, was_on):
 
 def test_a_childs_post_pulls_towards_a_child_and_an_adults_towards_an_adult(cold):
     posts = [crowd.bag(age, 5000, 1) for age in (12, 35, 12)]
-    entries, ends = np.frombuffer(b"".join(posts), np.uint32), np.cumsum([len(post) // 4 for post in posts])
-    child, adult, spanish = cold.post_weights(entries, ends, [0, 0, 0], ["en", "en", "es"])
+    child, adult, spanish = cold.post_weights(Ragged.of(posts), [0, 0, 0], ["en", "en", "es"])
     assert child[0] > 0 > child[1] and adult[0] < 0 < adult[1] and np.isnan(spanish).all()
 
 

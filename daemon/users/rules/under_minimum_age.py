@@ -15,14 +15,11 @@ CERTAIN_SCORE = 10.0  # ranks a declared or labelled age under the minimum above
 CONSENT = Reason("parental_consent", "a parent has consented", against=True)
 
 
-def declares_under(scored: Scored) -> Flags:
-    """Whether the lowest age that each user ever declared may still be under their minimum."""
-    return np.fromiter(map(may_be_under, scored.youngest, scored.minimum_ages, scored.present), np.bool_)
-
-
 def candidates(scored: Scored, _: EngineSettings) -> Flags:
-    found: Flags = scored.assessments.passes[:, YOUNG] | declares_under(scored)
-    return found | np.array([bool(each.labels) for each in scored.details], np.bool_)
+    labels = [each.label for each in scored.details]
+    labelled_under = np.fromiter(map(may_be_under, labels, scored.minimum_ages, scored.present), np.bool_)
+    found: Flags = scored.assessments.passes[:, YOUNG] | scored.declares_under | labelled_under
+    return found
 
 
 def judge(facts: Facts) -> Suspicion:

@@ -79,7 +79,7 @@ def shapes(typed: Column) -> Column:
     >>> shapes(Column.of(["Holaaa", "!!!!!"])).texts
     ['Xxxx', '!!!']
     """
-    return Column.from_codes(_shape_codes().take(typed.codes)).squeezed(3).beginnings(_SHAPE_LENGTH)
+    return Column(_shape_codes().take(typed.padded), typed.spaces).taken(run=3, longest=_SHAPE_LENGTH)
 
 
 @lru_cache(maxsize=1 << 13)
@@ -99,7 +99,7 @@ def shape_traits(outlines: Column, kinds: NDArray[np.uint32]) -> NDArray[np.int6
 def spelling_traits(lowers: Column, known: NDArray[np.bool_]) -> NDArray[np.int64]:
     """The traits that words have in any language, given which of them are in the dictionary."""
     bits: NDArray[np.int64] = _BY_LENGTH[np.minimum(lowers.sizes, _LONG)] | ~known * BIT["misspelt"]
-    bits |= (lowers.have(lowers.repeats(2)) & ~known) * BIT["lengthened"]
+    bits |= (lowers.stretched & ~known) * BIT["lengthened"]
     bits |= lowers.have(lowers.codes > 127) * BIT["accented"]
     bits[lowers.spaces.searchsorted([found.start() for found in _LAUGHTER.finditer(lowers.text)])] |= BIT["laughter"]
     return bits

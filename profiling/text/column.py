@@ -6,30 +6,65 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.text.characters import PADDING, Codes, code_points, text_of
+from agewatch.profiling.compiled import inner, wide
+from agewatch.profiling.text.characters import CODE, PADDING, Codes, code_points, text_of
 from agewatch.profiling.text.letters import plain
+
+Places = NDArray[np.intp]
 
 SPACE = ord(" ")
 _FIRST_ACCENT = 0x300
+_ANY = 1 << 31  # as a limit, none
+
+
+@inner
+def _cut(codes: Codes, starts: Places, stops: Places, run: int, longest: int, out: Codes, spaces: Places) -> None:
+    size = spaces[0] = 0
+    out[0] = SPACE
+    for text in range(len(starts)):
+        last = repeats = -1
+        for at in range(np.uint64(starts[text]), np.uint64(stops[text])):
+            code = wide(codes[at] & CODE)
+            repeats, last = (repeats + 1) * (code == last), code
+            out[np.uint64(size + 1)] = code
+            size += repeats < run
+        size = min(size, spaces[text] + longest) + 1
+        out[size], spaces[text + 1] = SPACE, size
+    out[size : size + 1 + PADDING] = SPACE
 
 
 class Column:
-    """`text` has a space on both sides of each of the texts, which hold none. `codes` are its code points."""
+    """Texts that hold no space. `codes` has their code points with a space on both sides of each, at `spaces`."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.padded = code_points(text + " " * PADDING)
-        self.codes = self.padded[:-PADDING]
-        self.spaces = np.flatnonzero(self.codes == SPACE)
-        self.sizes = self.spaces[1:] - self.spaces[:-1] - 1
+    def __init__(self, padded: Codes, spaces: Places | None = None) -> None:
+        """`padded` is `codes` and then PADDING."""
+        self.padded, self.codes = padded, padded[:-PADDING]
+        self.spaces = (self.codes == SPACE).nonzero()[0] if spaces is None else spaces
+        self._starts, self._stops = self.spaces[:-1] + 1, self.spaces[1:]
+        self.sizes = self._stops - self._starts
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        """From a text with a space on both sides of each."""
+        column = cls(code_points(text + " " * PADDING).copy())
+        column.text = text
+        return column
 
     @classmethod
     def of(cls, texts: list[str]) -> Self:
-        return cls(" ".join(["", *texts, ""]))
+        return cls.from_text(" ".join(["", *texts, ""]))
 
     @classmethod
-    def from_codes(cls, codes: Codes) -> Self:
-        return cls(text_of(codes))
+    def cut(cls, codes: Codes, starts: Places, stops: Places, *, run: int = _ANY, longest: int = _ANY) -> Self:
+        """From spans of code points, with each run of one character cut to `run`, and then each text to `longest`."""
+        padded = np.empty(int((stops - starts).sum()) + len(starts) + 1 + PADDING, np.uint32)
+        spaces = np.empty(len(starts) + 1, np.intp)
+        _cut(codes, starts, stops, run, longest, padded, spaces)
+        return cls(padded[: spaces[-1] + 1 + PADDING], spaces)
+
+    @cached_property
+    def text(self) -> str:
+        return text_of(self.codes)
 
     @property
     def texts(self) -> list[str]:
@@ -37,60 +72,54 @@ class Column:
 
     @property
     def firsts(self) -> Codes:
-        return self.codes[self.spaces[:-1] + 1]
+        return self.codes[self._starts]
 
-    def at(self, places: NDArray[np.intp]) -> list[str]:
-        edges = zip(self.spaces[places].tolist(), self.spaces[places + 1].tolist(), strict=True)
-        return [self.text[start + 1 : end] for start, end in edges]
+    def taken(self, places: Places | slice = slice(None), *, run: int = _ANY, longest: int = _ANY) -> "Column":
+        """Some of the texts, or all, with the limits of `cut`.
+
+        >>> Column.of(["holaaaa", "!!!!!"]).taken(run=2, longest=4).texts
+        ['hola', '!!']
+        """
+        return Column.cut(self.codes, self._starts[places], self._stops[places], run=run, longest=longest)
+
+    def at(self, places: Places) -> list[str]:
+        return self.taken(places).texts if len(places) else []
 
     def strings(self, last: int | None = None) -> NDArray[np.uint32]:
         """The texts, or their `last` so many characters, as a `table.Table` takes them."""
         rows = np.zeros((len(self.sizes), 3), np.uint32)
-        rows[:, 1] = self.spaces[1:]
-        rows[:, 0] = self.spaces[1:] - (self.sizes if last is None else np.minimum(self.sizes, last))
+        rows[:, 0] = self._starts if last is None else np.maximum(self._starts, self._stops - last)
+        rows[:, 1] = self._stops
         return rows
 
     def have(self, marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Whether each text has one of the marked code points."""
         found = np.zeros(len(self.sizes), np.bool_)
-        found[self.spaces.searchsorted(np.flatnonzero(marked)) - 1] = True
+        found[self._stops.searchsorted(marked.nonzero()[0])] = True
         return found
 
-    def repeats(self, most: int) -> NDArray[np.bool_]:
-        """Marks each code point that follows `most` others like it."""
-        marked = np.arange(len(self.codes)) >= most
-        for back in range(1, most + 1):
-            marked[back:] &= self.codes[back:] == self.codes[:-back]
-        return marked
+    @cached_property
+    def stretched(self) -> NDArray[np.bool_]:
+        """Whether each text has one character three times in a row."""
+        doubled = self.codes[1:] == self.codes[:-1]
+        return self.have(doubled[1:] & doubled[:-1] & (self.codes[2:] != SPACE))
 
     def replaced(self, changes: dict[int, str]) -> "Column":
-        """With other texts at some places, which are given in order."""
-        pieces, done = [], 0
-        for at, text in changes.items():
-            pieces += [self.text[done : self.spaces[at] + 1], text]
-            done = self.spaces[at + 1]
-        return Column("".join(pieces) + self.text[done:]) if changes else self
+        """With other texts at some places."""
+        if not changes:
+            return self
+        places, others = np.fromiter(changes, np.intp, len(changes)), Column.of(list(changes.values()))
+        starts, stops = self._starts.copy(), self._stops.copy()
+        starts[places], stops[places] = others._starts + len(self.codes), others._stops + len(self.codes)
+        return Column.cut(np.concatenate([self.codes, others.codes]), starts, stops)
 
     def plain(self) -> "Column":
         """In plain letters."""
-        places = np.flatnonzero(self.have(self.codes >= _FIRST_ACCENT))
+        places = self.have(self.codes >= _FIRST_ACCENT).nonzero()[0]
         typed = self.at(places)
         pairs = zip(places.tolist(), typed, plain(" ".join(typed)).split(" "), strict=False)
         return self.replaced({at: new for at, old, new in pairs if new not in (old, "")})
 
     @cached_property
     def lower(self) -> "Column":
-        return Column(self.text.lower())
-
-    def squeezed(self, most: int) -> "Column":
-        """With each run of one character cut to `most`.
-
-        >>> Column.of(["holaaa", "!!!!!"]).squeezed(2).texts
-        ['holaa', '!!']
-        """
-        return Column.from_codes(self.codes[~self.repeats(most)])
-
-    def beginnings(self, size: int) -> "Column":
-        """Each text's first so many characters."""
-        depths = np.arange(len(self.codes) - 1) - self.spaces[:-1].repeat(self.sizes + 1)
-        return Column.from_codes(self.codes[np.append(depths <= size, True)])
+        return Column.from_text(self.text.lower())

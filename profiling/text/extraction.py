@@ -4,12 +4,12 @@ import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import cache
 
+from agewatch.profiling.text import phrase_search
 from agewatch.profiling.text.cues import CUES, cues
 from agewatch.profiling.text.lexicons import slang
 from agewatch.profiling.text.phrase_lines import LineWriter, atoms
-from agewatch.profiling.text.phrase_search import Match, PhraseSearch
+from agewatch.profiling.text.phrase_search import Match
 from agewatch.profiling.text.phrases import phrasebooks
 from agewatch.profiling.text.stated_age import AGES, StatedAge
 from agewatch.profiling.text.statements import (
@@ -28,7 +28,7 @@ IN_ADDRESSED_POSTS = (*CUES, *WISH_RULES, "asks_age", "answer")
 _IN_BIOS = tuple(BIO_RULES)
 _IN_NAMES = tuple(NAME_RULES)
 
-Among = Container[PhraseSearch] | None
+Among = Container[tuple[LineWriter, tuple[str, ...]]] | None  # a book's writer, and names of its patterns
 
 _DIGITS = re.compile(r"\d+")
 _AGES_IN_NAMES = range(10, 60)  # other numbers of two digits are years: "sofi09", "tom87"
@@ -56,12 +56,11 @@ class Extractor:
 
     def __init__(self, forms: Mapping[str, Mapping[str, str]] | None = None) -> None:
         self.writers = [LineWriter(book, (forms or {}).get(book.lang) or slang(book.lang)) for book in phrasebooks()]
-        self.searches = cache(self._searches)
 
     def post(
         self, text: str, time: float | None = None, addressed: bool = False, among: Among = None
     ) -> Extraction | None:
-        """None if the post says nothing. A caller that has run the prefilters names the searches that passed."""
+        """None if the post says nothing. A caller that has run the prefilters says which passed."""
         found = atoms(text)
         stated = stated_age(self._matches(found, IN_POSTS, among), _day(time))
         matches = self._matches(found, IN_ADDRESSED_POSTS, among) if addressed else []
@@ -93,13 +92,9 @@ class Extractor:
             return self._in_profile(found, matches, time)
         return _name_number(numbers[0], _day(time))
 
-    def _searches(self, names: tuple[str, ...]) -> list[PhraseSearch]:
-        """One for each language, made when a kind of text is first seen."""
-        return [PhraseSearch(writer, names) for writer in self.writers]
-
     def _matches(self, found: list[str], names: tuple[str, ...], among: Among = None) -> list[Match]:
-        searches = (search for search in self.searches(names) if among is None or search in among)
-        return [match for search in searches for match in search.matches(found)]
+        writers = (writer for writer in self.writers if among is None or (writer, names) in among)
+        return [match for writer in writers for match in phrase_search.matches(writer.line(found), names)]
 
     def _in_profile(self, found: list[str], matches: list[Match], time: float | None) -> StatedAge | None:
         return stated_age(matches, _day(time), [writer.line(found) for writer in self.writers]) if matches else None

@@ -114,11 +114,13 @@ def evidence(words: Column) -> Evidence:
     """A row of COLUMNS for each word, which is in plain letters."""
     lowers, (lists, table) = words.lower, _listed()
     places = lists.bits(lowers)
-    places = np.where(places > 0, places, lists.bits(lowers.squeezed(1)))
-    found: Evidence = table[places]
+    unlisted = (places == 0).nonzero()[0]
+    places[unlisted] = lists.bits(lowers.taken(unlisted, run=1))
+    found: Evidence = table.take(places, axis=0)
     for lang, own in _folder_words().items():
-        is_own = (own.bits(lowers) > 0) & (found[:, _OTHER] > found[:, :_OTHER].max(axis=1))
-        found[is_own, _OTHER:] = FULL_EVIDENCE, DETECTED.index(lang), _LISTED_STRENGTH
+        listed = own.bits(lowers).nonzero()[0]
+        foreign = listed[found[listed, _OTHER] > found[listed, :_OTHER].max(axis=1)]
+        found[foreign, _OTHER:] = FULL_EVIDENCE, DETECTED.index(lang), _LISTED_STRENGTH
     firsts = lowers.firsts
     if len(foreign := np.flatnonzero((firsts > _LAST_LATIN) & (places == 0))):
         found[foreign] = list(map(_by_script, firsts[foreign].tolist(), (lowers.sizes[foreign] == 1).tolist()))

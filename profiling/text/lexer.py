@@ -306,21 +306,6 @@ def classify(codes: Codes, classes: Codes, text: Codes) -> None:
     text[len(codes) :] = classes[_BLANK]
 
 
-@compiled
-def spell(text: Codes, tokens: NDArray[np.uint32]) -> Codes:
-    """The code points of these tokens, with a space on both sides of each."""
-    size = 1
-    for token in tokens:
-        size += token[1] - token[0] + 1
-    codes, size = np.full(size, _BLANK, np.uint32), 1
-    for token in tokens:
-        for at in range(token[0], token[1]):
-            codes[size] = text[at] & CODE
-            size += 1
-        size += 1
-    return codes
-
-
 @inner
 def scan(
     text: Codes,

@@ -79,9 +79,9 @@ class Normaliser:
         known = dictionary(lang).standard.contain(lowers)
         others = np.flatnonzero(~known & (lowers.sizes > STEM) & is_word)
         known[others] = list(map(dictionary(lang).is_rare, lowers.at(others)))
-        listed, needs_speller = self._lists(lang).bits(lowers), lowers.have(lowers.repeats(2))
+        listed, needs_speller = self._lists(lang).bits(lowers), lowers.stretched
         if settings(lang).get("respell_unseen", True):
-            needs_speller |= ~dictionary(lang).seen.contain(lowers)
+            needs_speller = needs_speller | ~dictionary(lang).seen.contain(lowers)
         is_listed = (listed & _SLANG > 0) | is_kind(kinds, Kind.EMOTICON, Kind.EMOJI)
         looked_up = np.flatnonzero(is_listed)
         unknown = np.flatnonzero(is_word & ~known & ~is_listed & (needs_speller | (listed & _LAPSE > 0)))

@@ -77,13 +77,3 @@ def number_range(word: str) -> range:
 def is_sign(word: str) -> bool:
     """Whether it is punctuation or an emoji."""
     return not (word[0].isalpha() or is_number(word) or "*" in word)
-
-
-def character_class(codes: set[int]) -> str:
-    """A regular expression for any one of these code points, none of which may be special in one."""
-    if len(codes) == 1:
-        return chr(*codes)
-    firsts = sorted(code for code in codes if code - 1 not in codes)
-    lasts = sorted(code for code in codes if code + 1 not in codes)
-    runs = (chr(first) + f"-{chr(last)}" * (last > first) for first, last in zip(firsts, lasts, strict=True))
-    return f"[{''.join(runs)}]"

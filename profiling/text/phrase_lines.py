@@ -8,11 +8,15 @@ the end of a line is a full stop, and a run of such pauses is one of `?`, `.` an
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
 
 from agewatch.profiling.text.letters import plain
 from agewatch.profiling.text.memo import Memo
+from agewatch.profiling.text.phrase_matcher import Symbols
 from agewatch.profiling.text.phrases import Phrasebook
 
 _CHARACTERS = str.maketrans({
@@ -42,17 +46,17 @@ _HYPHEN = re.compile(r"-(?:(?<=\w-)(?=[^\W\d_])|(?<=[^\W\d_]-)(?=\d))")  # those
 _ORDINAL = re.compile(r"(\d\d?)(?:[. ]?°.*|\.er|st|nd|rd|th|e?r[oa]?|n?d[oa]|[tmvn][oa]|[oa])")
 _FRACTION = re.compile(r"(\d\d?)[.,](?:5|25|75|9+)")
 _DIGITS_OR_LETTERS = re.compile(r"\d+(?:st|nd|rd|th)?|\D+")
-_SIGNS = {"?": "?", ".": ".", "!": ".", ";": ".", "\n": ".", "#": "§", "*": "×", "$": "€", "@": "@"}
-_SIGNS |= {sign: sign for sign in "\"'/:%€£+=×¿-"}
+SIGNS = {"?": "?", ".": ".", "!": ".", ";": ".", "\n": ".", "#": "§", "*": "×", "$": "€", "@": "@"}
+SIGNS |= {sign: sign for sign in "\"'/:%€£+=×¿-"}
 
 # Cyrillic and Greek letters that look like Latin ones, in either case, and digits that are typed for letters.
 _LOOK_ALIKES = str.maketrans("авеѕіјкмнорстухԁӏԝαβεζηικμνορτυχıł", "abesijkmhopctyxdlwabeznikmvoptuxil")
 _LEETSPEAK = (str.maketrans("013457", "oieast"), str.maketrans("013457", "oleast"))
-_MAY_BE_LEETSPEAK = re.compile("[a-z013457]{3,10}")
+_MAY_BE_LEETSPEAK = re.compile(r"(?=(?:\d*+[a-z]){2})[a-z013457]{3,10}")
 _LETTER_FOR_ONE = re.compile(r"[il]\d|1[il]")
 _SHORT_YEAR = re.compile(r"2k([01]\d)")  # "2k14"
 STRETCHED = re.compile(r"(.)\1(?:\1|$)")
-_REPEATS = re.compile(r"(.)\1+")
+_REPEATED = re.compile(r"(.)(?=\1)")
 
 _PAUSE_RUN = re.compile(r" [?.,](?: [?.,])+(?= )")
 # Spelled numbers, whose parts the spellings give as "20+" and "1000+". The word between two parts is "and".
@@ -60,19 +64,19 @@ _THOUSANDS = re.compile(r"(?<= )2 1000\+ (?:(?:and|[ye]) (?=\d))?(?:(\d\d?)\+? )
 _TENS = re.compile(r"(?<= )(\d)0\+ (?:(?:[ye] )?(\dº?) |y (un) (?=an))?")
 
 
-def atoms(text: str) -> list[str]:
-    """The words, numbers and signs of a text in lower case, without its quotations. A link or a face is ""."""
+def atoms(text: str, *, keep_quoted: bool = False) -> list[str]:
+    """The words, numbers and signs of a text in lower case, with a mark for each quotation. A link or a face is ""."""
     if not text.isascii() or "&" in text:
         text = unicodedata.normalize("NFKC", _KEYCAP.sub("", plain(text)).translate(_CHARACTERS))
     text = _INNER_APOSTROPHE.sub("", text.lower()).replace("<<", '"').replace(">>", '"')
-    if '"' in text or "'" in text:
+    if not keep_quoted and ('"' in text or "'" in text):
         text = _QUOTATION.sub(' " ', text)
     return _ATOM.findall(_OTHER_NUMBER.sub("0.0", _HYPHEN.sub(" ", text)))
 
 
 def squeezed(word: str) -> str:
     """A word without its repeated letters."""
-    return _REPEATS.sub(r"\1", word)
+    return _REPEATED.sub("", word)
 
 
 def bare_letters(word: str) -> str:
@@ -86,20 +90,20 @@ class Line(NamedTuple):
 
     book: Phrasebook
     words: list[str]
-    symbols: str
+    symbols: Symbols
 
     def holds(self, name: str, start: int = 0, stop: int = 1 << 30) -> bool:
         """Whether the pattern of that name matches between two places."""
-        return name in self.book.sources and bool(self.book.pattern(f"<{name}>").search(self.symbols, start, stop))
+        return name in self.book.sources and self.book.pattern(f"<{name}>").is_in(self.symbols, start, stop)
 
     def ends_at(self, name: str, place: int, reach: int) -> bool:
         """Whether it matches at most `reach` words that end at `place`."""
         if name not in self.book.sources:
             return False
-        return bool(self.book.pattern(f"<{name}> $").search(self.symbols, max(0, place - reach), place))
+        return self.book.pattern(f"<{name}> $").is_in(self.symbols, max(0, place - reach), place)
 
     def starts_at(self, name: str, place: int) -> bool:
-        return name in self.book.sources and bool(self.book.pattern(f"<{name}>").match(self.symbols, place))
+        return name in self.book.sources and self.book.pattern(f"<{name}>").end(self.symbols, place) >= 0
 
 
 class LineWriter:
@@ -108,7 +112,8 @@ class LineWriter:
     def __init__(self, book: Phrasebook, forms: Mapping[str, str]) -> None:
         self.book = book
         self._forms = forms
-        self.known = book.vocabulary.union(book.spellings, forms)
+        self._own = book.vocabulary.union(book.spellings)
+        self.known = self._own.union(forms)
         # Where two words differ only by a doubled letter, the shorter wins: "soooo" is "so".
         by_length = sorted(self.known, key=lambda word: (-len(word), word))
         self.unstretched = {squeezed(word): word for word in by_length if len(word) > 1}
@@ -121,7 +126,7 @@ class LineWriter:
             text = _THOUSANDS.sub(lambda parts: f"{2000 + int(parts[1] or 0)} ", text)
             text = _TENS.sub(lambda parts: f"{parts[1]}{parts[2] or int(bool(parts[3]))} ", text)
         words = _PAUSE_RUN.sub(lambda run: " " + next(sign for sign in "?.," if sign in run[0]), text).split()
-        return Line(self.book, words, "".join(map(self.book.symbols.__getitem__, words)))
+        return Line(self.book, words, np.fromiter(map(self.book.symbols.__getitem__, words), np.uint16, len(words)))
 
     def _spelled(self, atom: str) -> str:
         if atom in self.book.spellings:  # before its accent goes, which may change the sense
@@ -131,33 +136,50 @@ class LineWriter:
             return self._word(word) if word.isascii() else ", "  # another script ends a clause, as an emoji does
         if atom[:1].isalnum():
             return self._with_digits(atom)
-        return f"{_SIGNS.get(atom) or (atom if atom in self.book.vocabulary else ',')} "
+        return f"{SIGNS.get(atom) or (atom if atom in self.book.vocabulary else ',')} "
 
     def _word(self, word: str) -> str:
         if word not in self.known and STRETCHED.search(word):
             word = self.unstretched.get(squeezed(word), word)
-        if word in self.book.vocabulary or word in self.book.spellings or word not in self._forms:
+        if word not in self._forms or word in self._own:
             return f"{self.book.spellings.get(word, word)} "
         standard = map(bare_letters, filter(str.isalpha, atoms(self._forms[word])))
         return "".join(f"{self.book.spellings.get(each, each)} " for each in standard) or f"{word} "
 
     def _with_digits(self, atom: str) -> str:
-        if atom.isdecimal():
-            return f"{''.join(str(int(digit)) for digit in atom[:9])} "  # the digits of any script
-        if ordinal := _ORDINAL.fullmatch(atom):
-            return f"{int(ordinal[1])}º "
-        if not atom.isalnum():
-            return f"{int(whole[1])} ½ " if (whole := _FRACTION.fullmatch(atom)) else f"{atom.replace(' ', '')} "
-        atom = bare_letters(atom)
-        if atom in self._forms and atom[-1].isalpha() and not atom[:2].isdecimal():  # "2day", but not "12y" or "b4"
-            return self._word(atom)
-        if _LETTER_FOR_ONE.fullmatch(atom):
-            return f"1{atom[1] if atom[1].isdecimal() else 1} "
-        if year := _SHORT_YEAR.fullmatch(atom):
-            return f"20{year[1]} "
-        if _MAY_BE_LEETSPEAK.fullmatch(atom) and sum(map(str.isalpha, atom)) > 1:
-            for word in (atom.translate(table) for table in _LEETSPEAK):
-                if word in self.book.vocabulary or word in self.book.spellings:
-                    return self._word(word)
-        pieces = _DIGITS_OR_LETTERS.findall(atom)
-        return "".join(map(self._spelled, pieces)) if len(pieces) > 1 else "0.0 "
+        number, chat_form, disguised, pieces = _readings(atom)
+        if chat_form and chat_form in self._forms:
+            return self._word(chat_form)
+        for word in disguised:
+            if word in self._own:
+                return self._word(word)
+        return number or "".join(map(self.words.__getitem__, pieces))
+
+
+class _Readings(NamedTuple):
+    """What an atom with digits may be in any book. The first that the book knows counts, or else the number."""
+
+    number: str = ""  # as a line spells it
+    chat_form: str = ""
+    disguised: tuple[str, ...] = ()  # words, if the digits stand for letters
+    pieces: Sequence[str] = ()  # its runs of digits and of letters, where it is no number
+
+
+@lru_cache(maxsize=1 << 12)  # each book asks in turn
+def _readings(atom: str) -> _Readings:
+    if atom.isdecimal():
+        return _Readings(f"{int(digits := atom[:9]):0{len(digits)}} ")  # the digits of any script
+    if ordinal := _ORDINAL.fullmatch(atom):
+        return _Readings(f"{int(ordinal[1])}º ")
+    if not atom.isalnum():
+        whole = _FRACTION.fullmatch(atom)
+        return _Readings(f"{int(whole[1])} ½ " if whole else f"{atom.replace(' ', '')} ")
+    atom = bare_letters(atom)
+    chat_form = atom if atom[-1].isalpha() and not atom[:2].isdecimal() else ""  # "2day", but not "12y" or "b4"
+    if _LETTER_FOR_ONE.fullmatch(atom):
+        return _Readings(f"1{atom[1] if atom[1].isdecimal() else 1} ", chat_form)
+    if year := _SHORT_YEAR.fullmatch(atom):
+        return _Readings(f"20{year[1]} ")
+    disguised = tuple(map(atom.translate, _LEETSPEAK)) if _MAY_BE_LEETSPEAK.fullmatch(atom) else ()
+    pieces = _DIGITS_OR_LETTERS.findall(atom)
+    return _Readings("" if len(pieces) > 1 else "0.0 ", chat_form, disguised, pieces)

@@ -1,15 +1,15 @@
 """Finds where a book's phrases stand in a text."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from agewatch.profiling.text.memo import Memo
+import numpy as np
+
 from agewatch.profiling.text.phrase_grammar import PAUSES
-from agewatch.profiling.text.phrase_lines import Line, LineWriter
+from agewatch.profiling.text.phrase_lines import Line
+from agewatch.profiling.text.phrase_matcher import PatternSet
 from agewatch.profiling.text.phrases import Phrasebook
-from agewatch.profiling.text.prefilter import Prefilter
 
 
 class Match(NamedTuple):
@@ -22,32 +22,19 @@ class Match(NamedTuple):
     value: tuple[int, int]  # where its part in braces starts and stops; the whole phrase if it has none
 
 
-class PhraseSearch:
-    """For the patterns of these `names` in one book."""
-
-    def __init__(self, writer: LineWriter, names: Sequence[str]) -> None:
-        self.writer = writer
-        self._key = writer.book, tuple(names)
-        self.prefilter = _prefilter(*self._key)
-        self._loose = Memo(lambda atom: self.prefilter.loose(atom, writer.words[atom]))
-
-    def loose(self, atoms: list[str]) -> str:
-        """The prefilter's form of a token."""
-        return "".join(map(self._loose.__getitem__, atoms))
-
-    def matches(self, atoms: list[str]) -> Iterator[Match]:
-        line = self.writer.line(atoms)
-        for place in self.prefilter.possible(line.words):
-            for found in _exact(*self._key, place).finditer(line.symbols):
-                start, stop = found.span(1)
-                start += line.words[start] in PAUSES  # a phrase that has to start a clause took the pause in
-                value = next((span for span in found.regs[2:] if span[0] >= 0), (start, stop))
-                yield Match(self.prefilter.phrases[place][0], line, start, stop, value)
-
-
-_prefilter = cache(Prefilter)
+def matches(line: Line, names: tuple[str, ...]) -> Iterator[Match]:
+    """Every phrase of the patterns of these `names`, in their order, at every place where it starts."""
+    owners, phrases = _compiled(line.book, names)
+    for _, phrase, start, stop, opened, closed in sorted(
+        phrases.matches(line.symbols, np.array([len(line.words)])).tolist()
+    ):
+        start += line.words[start] in PAUSES  # a phrase that has to start a clause took the pause in
+        yield Match(owners[phrase], line, start, stop, (opened, closed) if opened >= 0 else (start, stop))
 
 
 @cache
-def _exact(book: Phrasebook, names: tuple[str, ...], place: int) -> re.Pattern[str]:
-    return book.overlapping(_prefilter(book, names).phrases[place][1])
+def _compiled(book: Phrasebook, names: tuple[str, ...]) -> tuple[list[str], PatternSet]:
+    """The name of each phrase's pattern, and the phrases, which anything may precede."""
+    phrases = book.phrases(names)
+    forward = book.compiler.program([(phrase,) for _, phrase in phrases])
+    return [name for name, _ in phrases], PatternSet(forward, book.compiler.program([((),)] * len(phrases)))

@@ -12,7 +12,7 @@ def school_ages(line: Line, start: int, number: int) -> AgesByCountry:
     Where a country uses the words for two levels, its ages span both.
     """
     book = line.book
-    stops = {level: found.end() for level in book.levels if (found := book.pattern(level).match(line.symbols, start))}
+    stops = {level: book.pattern(level).end(line.symbols, start) for level in book.levels}
     longest = max(stops.values())  # "junior in college" before "junior"
     spans: dict[str, tuple[int, int]] = {}
     for system in (system for level, stop in stops.items() if stop == longest for system in book.levels[level]):

@@ -14,10 +14,10 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cache
 from itertools import takewhile
 from typing import Literal, get_args
 
+from agewatch.profiling.text.memo import Memo
 from agewatch.profiling.text.phrase_grammar import is_sign
 from agewatch.profiling.text.phrase_lines import Line
 from agewatch.profiling.text.phrase_search import Match
@@ -85,14 +85,16 @@ def stated_age(matches: Iterable[Match], today: date | None, profile: Sequence[L
     `profile` is a bio or a name in every book's words: a bare number has no language, so any book may rule it out.
     """
     found: dict[tuple[bool, StatedAge], StatedAge] = {}
-    profile_holds = cache(lambda name: any(line.holds(name) for line in profile))
+    profile_holds = Memo(lambda name: any(line.holds(name) for line in profile))
     for match in matches:
         rule = _RULES[match.name]
         said = _reading(match, rule, today)
         if not said or (rule.weak, said) in found:
             continue
         if match.name in _PROFILE_RULES:
-            is_undone = any(map(profile_holds, rule.unless)) or (said.min < _ADULT and profile_holds("grown_up"))
+            is_undone = any(profile_holds[name] for name in rule.unless) or (
+                said.min < _ADULT and profile_holds["grown_up"]
+            )
         else:
             is_undone = _is_undone(match, rule, said)
         if not is_undone:

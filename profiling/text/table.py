@@ -106,7 +106,7 @@ class WordLists:
     def __init__(self, lists: Iterable[tuple[str, int]], kind: type[np.integer] = np.int64) -> None:
         lists = [(words, bits) for words, bits in lists if words]
         sizes = [words.count(" ") + 1 for words, _ in lists]
-        every = Column(" ".join(["", *(words for words, _ in lists), ""]))
+        every = Column.of([words for words, _ in lists])
         self._table = Table(sum(sizes) + 1)
         numbers, _ = self._table.number(every.padded, every.strings())
         self._bits = np.zeros(self._table.size + 1, kind)  # the last is for a word on no list

@@ -98,9 +98,9 @@ class Tokens:
 
     def spelt(self, places: NDArray[np.integer]) -> tuple[Column, NDArray[np.uint32]]:
         """The texts of some tokens, in plain letters, and their places in KINDS."""
-        rows = self.rows[places]
-        column, kinds = Column.from_codes(lexer.spell(self.text, rows)), rows[:, 2]
-        short = np.flatnonzero((column.sizes <= max(map(len, _letter_faces()))) | (column.firsts | 32 == ord("x")))
+        starts, stops, kinds = np.ascontiguousarray(self.rows.take(places, axis=0).T, np.intp)
+        column = Column.cut(self.text, starts, stops)
+        short = ((column.sizes <= max(map(len, _letter_faces()))) | (column.firsts | 32 == ord("x"))).nonzero()[0]
         kinds[short] = list(map(_kind, column.at(short), kinds[short].tolist()))
         return column.plain(), kinds
 

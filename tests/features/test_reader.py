@@ -204,7 +204,8 @@ def test_the_prefilter_hides_no_statement(reader, before, said, ages):
     "text",
     [
         "my day\nim 12", "hi @ana\n  im 12\nbye", "im\u00a012 #fun", "im twеlve", "привет im 12", "I’m twelveeee",
-        "so. " * 50 + "im literally only 12" + ". so" * 50, "at 10:30:15 ?!... im 12 !!.",
+        "so. " * 50 + "im literally only 12" + ". so" * 50, "at 10:30:15 ?!... im 12 !!.", "im 1️⃣2️⃣",
+        "im12yearsold",
     ],
 )  # fmt: skip
 def test_the_prefilter_hides_no_statement_among_other_kinds_of_token(reader, text):

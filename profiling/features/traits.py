@@ -90,9 +90,7 @@ def _shape_traits(shape: str, kind: int) -> int:
 
 def shape_traits(outlines: Column, kinds: NDArray[np.uint32]) -> NDArray[np.int64]:
     """The traits that tokens' shapes and kinds decide."""
-    strings = outlines.strings()
-    strings[:, 2] = kinds
-    numbers, distinct = Table(len(kinds)).number(outlines.padded, strings)
+    numbers, distinct = Table(len(kinds)).number(outlines.padded, outlines.strings(kinds))
     return np.array(list(map(_shape_traits, outlines.at(distinct), kinds[distinct].tolist())), np.int64)[numbers]
 
 

@@ -85,11 +85,10 @@ class Column:
     def at(self, places: Places) -> list[str]:
         return self.taken(places).texts if len(places) else []
 
-    def strings(self, last: int | None = None) -> NDArray[np.uint32]:
-        """The texts, or their `last` so many characters, as a `table.Table` takes them."""
-        rows = np.zeros((len(self.sizes), 3), np.uint32)
-        rows[:, 0] = self._starts if last is None else np.maximum(self._starts, self._stops - last)
-        rows[:, 1] = self._stops
+    def strings(self, kinds: NDArray[np.integer] | int = 0) -> NDArray[np.uint32]:
+        """The texts as a `table.Table` takes them."""
+        rows = np.empty((len(self.sizes), 3), np.uint32)
+        rows[:, 0], rows[:, 1], rows[:, 2] = self._starts, self._stops, kinds
         return rows
 
     def have(self, marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -116,6 +115,8 @@ class Column:
     def plain(self) -> "Column":
         """In plain letters."""
         places = self.have(self.codes >= _FIRST_ACCENT).nonzero()[0]
+        if not len(places):
+            return self
         typed = self.at(places)
         pairs = zip(places.tolist(), typed, plain(" ".join(typed)).split(" "), strict=False)
         return self.replaced({at: new for at, old, new in pairs if new not in (old, "")})

@@ -66,11 +66,12 @@ class Dictionary:
         return {stem: f" {endings} " for stem, endings in rows(f"{self._lang}/rare_words.tsv.zst")}
 
     def __contains__(self, word: str) -> bool:
-        return word in self.standard or self.is_rare(word)
+        return word in self.standard or self.are_rare([word])[0]
 
-    def is_rare(self, word: str) -> bool:
-        endings = self._rare_endings.get(word[:STEM])
-        return endings is not None and f" {word[STEM:]} " in endings
+    def are_rare(self, words: list[str]) -> list[bool]:
+        """Whether each is one of the inflections that are too rare to have a frequency."""
+        endings = self._rare_endings.get
+        return [(listed := endings(word[:STEM])) is not None and f" {word[STEM:]} " in listed for word in words]
 
     @cached_property
     def common(self) -> dict[str, float]:

@@ -92,8 +92,8 @@ class Pieces:
         """Whether each piece from `first` on holds one of the marked symbols."""
         start = self._edges[first]
         edges = self._edges[first:] - start
-        counts = np.append(0, (anchors[self._symbols[start:]] & ~self._is_weak[start:]).cumsum())
-        return np.diff(counts[edges]).astype(np.bool_)
+        counts: Integers = np.append(0, (anchors[self._symbols[start:]] & ~self._is_weak[start:]).cumsum())
+        return counts[edges[1:]] > counts[edges[:-1]]
 
     def lines(self, pieces: Numbers, opens: NDArray[np.bool_], spans: Integers) -> tuple[Symbols, Integers]:
         """The loose line of each span of tokens, and where each line stops.

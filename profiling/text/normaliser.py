@@ -78,7 +78,7 @@ class Normaliser:
         lowers, is_word = typed.lower, is_kind(kinds, Kind.WORD)
         known = dictionary(lang).standard.contain(lowers)
         others = np.flatnonzero(~known & (lowers.sizes > STEM) & is_word)
-        known[others] = list(map(dictionary(lang).is_rare, lowers.at(others)))
+        known[others] = dictionary(lang).are_rare(lowers.at(others))
         listed, needs_speller = self._lists(lang).bits(lowers), lowers.stretched
         if settings(lang).get("respell_unseen", True):
             needs_speller = needs_speller | ~dictionary(lang).seen.contain(lowers)
@@ -90,7 +90,9 @@ class Normaliser:
             (respelt[word] if is_needed else own.get(meant := shipped[word], meant)).lower()
             for word, is_needed in zip(lowers.at(unknown), needs_speller[unknown].tolist(), strict=True)
         ]
-        standards += map(self._word, typed.at(looked_up), [KINDS[kind] for kind in kinds[looked_up]], repeat(lang))
+        standards += map(
+            self._word, typed.at(looked_up), map(KINDS.__getitem__, kinds[looked_up].tolist()), repeat(lang)
+        )
         places = np.append(unknown, looked_up)
         changes = zip(places.tolist(), lowers.at(places), map(str.strip, standards), strict=True)
         return {at: standard for at, word, standard in changes if standard not in (word, "")}, known

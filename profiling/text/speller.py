@@ -121,12 +121,9 @@ class Speller:
 
     def _rare(self, typed: str) -> str | None:
         """The rare inflection, which no index holds, that is this spelling with an accent."""
-        for place, letter in enumerate(typed if "á" in self._letters else ""):
-            if letter in _ACCENTED:
-                accented = f"{typed[:place]}{_ACCENTED[letter]}{typed[place + 1 :]}"
-                if self._dictionary.is_rare(accented):
-                    return accented
-        return None
+        vowels = (at for at, letter in enumerate(typed if "á" in self._letters else "") if letter in _ACCENTED)
+        accented = [f"{typed[:at]}{_ACCENTED[typed[at]]}{typed[at + 1 :]}" for at in vowels]
+        return next(compress(accented, self._dictionary.are_rare(accented)), None) if accented else None
 
     @cached_property
     def _parts(self) -> dict[str, Guess]:

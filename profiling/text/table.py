@@ -17,6 +17,8 @@ Strings = NDArray[np.uint32]  # a row for each: its start, its end, and a kind t
 _NUMBER_BITS = 24
 _NUMBER_MASK = (1 << _NUMBER_BITS) - 1
 _AHEAD = 32  # strings
+# Secret salts keep anyone from writing strings that collide. No result depends on them.
+_SALTS = np.array([secrets.randbits(62) | 1 << 62 | 1 for _ in range(4)])
 _STRIDE = PADDING  # characters hashed at a time
 # For each length up to _STRIDE, masks that keep that many characters, two to a word.
 _MASKS = np.tril(np.full((_STRIDE + 1, _STRIDE), -1, np.int32), -1).view(np.int64)
@@ -50,16 +52,27 @@ def _hash(text: Codes, strings: Strings, salts: Integers, keys: Integers) -> Non
 
 
 @inner
-def _number(keys: Integers, slots: Integers, size: int, grow: bool, numbers: Numbers, new: Integers) -> int:
+def _number(keys: Integers, slots: Integers, size: int, numbers: Numbers, new: Integers) -> int:
     """Returns how many keys were new."""
     found = 0
     for i in range(len(keys)):
         prefetch(slots, keys[np.uint64(min(i + _AHEAD, len(keys) - 1))] & len(slots) - 1)
         slot = np.uint64(_slot(keys[i], slots))
-        if grow and not slots[slot]:
+        if not slots[slot]:
             new[found], found = i, found + 1
             slots[slot] = keys[i] & ~_NUMBER_MASK | size + found
         numbers[i] = (slots[slot] & _NUMBER_MASK) - 1
+    return found
+
+
+@compiled
+def _find_all(text: Codes, spaces: Integers, last: int, salts: Integers, slots: Integers) -> Integers:
+    found = np.empty(len(spaces) - 1, np.int64)
+    for i in range(len(found)):
+        found[i] = _key(text, max(spaces[i] + 1, spaces[i + 1] - last), spaces[i + 1], wide(0), salts)
+        prefetch(slots, found[i] & len(slots) - 1)
+    for i in range(len(found)):
+        found[i] = (slots[np.uint64(_slot(found[i], slots))] & _NUMBER_MASK) - 1
     return found
 
 
@@ -77,27 +90,26 @@ class Table:
 
     def __init__(self, capacity: int) -> None:
         self.size, self._capacity = 0, capacity
-        # Secret salts keep anyone from writing strings that collide. No result depends on them.
-        self._salts = np.array([secrets.randbits(62) | 1 << 62 | 1 for _ in range(4)])
         self._slots = np.zeros(1 << (3 * capacity // 2).bit_length(), np.int64)
 
-    def number(self, text: Codes, strings: Strings, *, grow: bool = True) -> tuple[Numbers, Integers]:
-        """Each string's number, and the places of those that took new ones. There must be room for all to be new.
-
-        If the table is not to `grow`, a string that is not in it gets the largest number there is.
-        """
+    def number(self, text: Codes, strings: Strings) -> tuple[Numbers, Integers]:
+        """Each string's number, and the places of those that took new ones. There must be room for all to be new."""
         size = len(strings)
-        if grow and self.size + size > self._capacity:
+        if self.size + size > self._capacity:
             raise ValueError("the table may not have room for these strings")
         keys, numbers, new = np.empty(size, np.int64), np.empty(size, np.uint32), np.empty(size, np.int64)
-        _hash(text, strings, self._salts, keys)
-        found = _number(keys, self._slots, self.size, grow, numbers, new)
+        _hash(text, strings, _SALTS, keys)
+        found = _number(keys, self._slots, self.size, numbers, new)
         self.size += found
         return numbers, new[:found]
 
     def find(self, string: str) -> int:
         """The number of one string of kind 0, or -1."""
-        return _find((string + " " * PADDING).encode("utf-32-le", "surrogatepass"), self._salts, self._slots)
+        return _find((string + " " * PADDING).encode("utf-32-le", "surrogatepass"), _SALTS, self._slots)
+
+    def find_all(self, strings: Column, last: int | None = None) -> Integers:
+        """`find` for each string, or for its `last` so many characters."""
+        return _find_all(strings.padded, strings.spaces, last or len(strings.codes), _SALTS, self._slots)
 
 
 class WordLists:
@@ -110,8 +122,7 @@ class WordLists:
         self._table = Table(sum(sizes) + 1)
         numbers, _ = self._table.number(every.padded, every.strings())
         self._bits = np.zeros(self._table.size + 1, kind)  # the last is for a word on no list
-        for own, (_, bits) in zip(np.split(numbers, np.cumsum(sizes, dtype=np.int64)[:-1]), lists, strict=False):
-            self._bits[own] |= bits
+        np.bitwise_or.at(self._bits, numbers, np.array([bits for _, bits in lists], kind).repeat(sizes))
 
     def bits_of(self, word: str) -> int:
         """Those of the lists that one word is on."""
@@ -120,5 +131,4 @@ class WordLists:
 
     def bits(self, words: Column, last: int | None = None) -> NDArray[np.integer]:
         """For each word, or for its `last` so many letters, the bits of the lists that it is on."""
-        numbers, _ = self._table.number(words.padded, words.strings(last), grow=False)
-        return self._bits.take(numbers, mode="clip")
+        return self._bits[self._table.find_all(words, last)]

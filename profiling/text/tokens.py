@@ -18,6 +18,7 @@ from agewatch.profiling.text.characters import PADDING, Codes, classes, code_poi
 from agewatch.profiling.text.column import Column
 from agewatch.profiling.text.lexer import Literal
 from agewatch.profiling.text.lexicons import emoticons
+from agewatch.profiling.text.table import WordLists
 
 
 class Kind(StrEnum):
@@ -50,7 +51,12 @@ class Token(NamedTuple):
 
 def is_kind(kinds: NDArray[np.integer], *wanted: Kind) -> NDArray[np.bool_]:
     """Whether each of these places in KINDS is one of the wanted."""
-    return np.array([kind in wanted for kind in KINDS]).take(kinds)
+    return _among(wanted).take(kinds)
+
+
+@cache
+def _among(wanted: tuple[Kind, ...]) -> NDArray[np.bool_]:
+    return np.array([kind in wanted for kind in KINDS])
 
 
 def _literals() -> Iterator[Literal]:
@@ -74,6 +80,11 @@ def _trie() -> lexer.Trie:
 @cache
 def _letter_faces() -> frozenset[str]:
     return frozenset(face for face in emoticons("en") if face.isascii() and face.isalnum())
+
+
+@cache
+def _letter_face_list() -> WordLists:
+    return WordLists([(" ".join(_letter_faces()), 1)])
 
 
 def _kind(text: str, found: int) -> int:
@@ -100,8 +111,8 @@ class Tokens:
         """The texts of some tokens, in plain letters, and their places in KINDS."""
         starts, stops, kinds = np.ascontiguousarray(self.rows.take(places, axis=0).T, np.intp)
         column = Column.cut(self.text, starts, stops)
-        short = ((column.sizes <= max(map(len, _letter_faces()))) | (column.firsts | 32 == ord("x"))).nonzero()[0]
-        kinds[short] = list(map(_kind, column.at(short), kinds[short].tolist()))
+        faces = ((_letter_face_list().bits(column) > 0) | (column.firsts | 32 == ord("x"))).nonzero()[0]  # perhaps
+        kinds[faces] = list(map(_kind, column.at(faces), kinds[faces].tolist()))
         return column.plain(), kinds
 
 

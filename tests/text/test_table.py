@@ -9,9 +9,9 @@ from agewatch.profiling.text.table import Table, WordLists
 STRINGS = st.lists(st.sampled_from(["a", "\0", "a" * 7, "😀"]), min_size=1, max_size=8).map("".join)
 
 
-def numbered(table, texts, **options):
+def numbered(table, texts):
     column = Column.of(texts)
-    return [each.tolist() for each in table.number(column.padded, column.strings(), **options)]
+    return [each.tolist() for each in table.number(column.padded, column.strings())]
 
 
 @given(st.lists(st.lists(STRINGS, max_size=8), min_size=1, max_size=8))
@@ -26,7 +26,7 @@ def test_strings_are_numbered_in_the_order_in_which_they_first_come(groups):
 def test_a_look_up_adds_nothing():
     table = Table(2)
     numbered(table, ["one", "two"])
-    assert numbered(table, ["three", "two"], grow=False) == [[2**32 - 1, 1], []]
+    assert table.find_all(Column.of(["three", "two"])).tolist() == [-1, 1]
     assert table.size == 2
 
 

@@ -5,7 +5,6 @@
 3. The pieces around each anchor are joined into a loose line, and the prefilter picks the lines that may hold a phrase.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -15,9 +14,9 @@ from numpy.typing import NDArray
 from agewatch.profiling.compiled import inner, lowest_bit
 from agewatch.profiling.text.column import Column
 from agewatch.profiling.text.extraction import IN_ADDRESSED_POSTS, IN_POSTS, Extraction, Extractor
-from agewatch.profiling.text.loose_lines import Pieces
-from agewatch.profiling.text.named_words import NamedWords
-from agewatch.profiling.text.phrase_lines import LineWriter, atoms
+from agewatch.profiling.text.loose_lines import A_PAUSE, Pieces, TokenAtoms
+from agewatch.profiling.text.named_words import EVERY_BOOK, NamedWords
+from agewatch.profiling.text.phrase_lines import LineWriter
 from agewatch.profiling.text.prefilter import prefilter
 from agewatch.profiling.text.table import Integers, Numbers
 from agewatch.profiling.text.tokens import Kind, Tokens, is_kind
@@ -27,9 +26,6 @@ Mask = NDArray[np.bool_]
 _MOST_SYMBOLS, _LONGEST_TOKEN = 1 << 20, 48  # which bound the pieces' memory. The second is in characters.
 # The tokens on each side of an anchor within which a phrase must lie. Requests may have longer gaps than statements.
 _REACH = {IN_POSTS: 10, IN_ADDRESSED_POSTS: 30}
-_SPARE_SIGNS = re.compile(r"([^\w\s])\1*(?=\1\1)")  # all but two of a run, which add nothing to a loose line
-# Most tokens share the first piece, of a word that no phrase names, or the second.
-_FIRST_ATOMS, _A_PAUSE = ["0.0", "\n", ",", "\n"], 1
 
 
 class BatchExtractor:
@@ -39,7 +35,7 @@ class BatchExtractor:
         self._extractor = extractor
         self._named = NamedWords(extractor.writers)
         self._piece_of = np.zeros(capacity, np.uint32)
-        self._pieces = [Pieces(writer, _FIRST_ATOMS) for writer in extractor.writers]
+        self._pieces = [Pieces(writer) for writer in extractor.writers]
         # For each kind of post and each piece, a bit for each book to which the piece is an anchor.
         self._anchors = {names: np.empty(0, np.int64) for names in _REACH}
 
@@ -49,15 +45,15 @@ class BatchExtractor:
 
     def add_tokens(self, numbers: Numbers, typed: Column, kinds: Numbers) -> None:
         """Takes new distinct tokens. Those that can only be a plain word or a pause are not spelled, which is slow."""
-        is_foreign, is_plain = self._named.sorted_out(typed.lower)
+        books, is_foreign = self._named.books(typed.lower)
+        books[~is_kind(kinds, Kind.WORD)] = EVERY_BOOK
         is_pause = is_foreign | is_kind(kinds, Kind.URL, Kind.EMAIL, Kind.HANDLE, Kind.HASHTAG)
-        self._piece_of[numbers[is_pause]] = _A_PAUSE
-        if len(others := np.flatnonzero(~is_pause & ~(is_plain & is_kind(kinds, Kind.WORD)))):
+        self._piece_of[numbers[is_pause]] = A_PAUSE
+        if len(others := ((books != 0) & ~is_pause).nonzero()[0]):
             self._piece_of[numbers[others]] = len(self._pieces[0]) + np.arange(len(others))
-            text = typed.taken(others, longest=_LONGEST_TOKEN).text[1:].replace(" ", "\n")
-            found = atoms(_SPARE_SIGNS.sub("", text), keep_quoted=True)
-            for pieces in self._pieces:
-                pieces.extend(found)
+            found = TokenAtoms(typed.taken(others, longest=_LONGEST_TOKEN))
+            for book, pieces in enumerate(self._pieces):
+                pieces.extend(found, books[others] >> book & 1 > 0)
 
     def extract(
         self,

@@ -4,21 +4,25 @@ A loose line has a line's symbols (see `phrase_lines`), but no sign other than a
 and ends with one. The parts of a number stay apart, and the words of a quotation stay in.
 """
 
+import re
 from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agewatch.profiling.compiled import inner
+from agewatch.profiling.text.column import Column
 from agewatch.profiling.text.phrase_grammar import PAUSES, is_sign
-from agewatch.profiling.text.phrase_lines import SIGNS, LineWriter
+from agewatch.profiling.text.phrase_lines import SIGNS, LineWriter, atoms
 from agewatch.profiling.text.phrase_matcher import Symbols
 from agewatch.profiling.text.table import Integers, Numbers
 
 PAUSE = ","
+A_PAUSE = 1  # its place among the pieces
 
-_NOTHING, _END = -1, -2  # in place of a symbol: a sign, and the end of a piece
+_NOTHING, _END = -1, -2  # in place of a symbol: a sign, and the end of an atom
 _END_MARK = "|"  # no line holds one
+_SPARE_SIGNS = re.compile(r"([^\w\s])\1*(?=\1\1)")  # all but two of a run, which add nothing to a loose line
 _TOO_COMMON = ("1", "2", "1º", "2º")  # in letters, to be anchors. They are too small to be ages.
 
 
@@ -51,20 +55,32 @@ def _join(
         ends[line] = size
 
 
-class Pieces:
-    """A growing list of the pieces that tokens give to a loose line, in one book's symbols."""
+class TokenAtoms:
+    """The atoms of some tokens, each read as if it stood alone."""
 
-    def __init__(self, writer: LineWriter, atoms: list[str]) -> None:
+    def __init__(self, tokens: Column) -> None:
+        found = np.array(atoms(_SPARE_SIGNS.sub("", tokens.text[1:].replace(" ", "\n")), keep_quoted=True), object)
+        is_break = found == "\n"
+        self.atoms, self.owners = found[~is_break], is_break.cumsum()[~is_break]
+        self.in_letters = np.fromiter(map(str.isalpha, self.atoms), np.bool_, len(self.atoms))
+
+
+class Pieces:
+    """A growing list of the pieces that tokens give to a loose line, in one book's symbols.
+
+    Most tokens share the first, which is a word that no phrase names, or the second, which is A_PAUSE.
+    """
+
+    def __init__(self, writer: LineWriter) -> None:
         self._words, codes = writer.words, writer.book.codes
         self._pause, self._unnamed = codes[PAUSE], codes["*"]
         self._codes = codes | dict.fromkeys([*filter(is_sign, codes), *SIGNS.values(), "½"], _NOTHING)
         self._codes |= dict.fromkeys(PAUSES, self._pause) | {_END_MARK: _END, "1000+": codes["2000"]}
         self._codes |= {f"{ten}+": codes[str(ten)] for ten in range(10, 100, 10)}
         self._too_common = np.isin(np.arange(writer.book.size), [codes[word] for word in _TOO_COMMON])
-        self._symbols, self._edges = np.empty(0, np.uint16), np.zeros(1, np.int64)
-        self._is_weak = np.empty(0, np.bool_)  # for each symbol, whether it is too common to be an anchor
-        self._longest = 0
-        self.extend(atoms)
+        self._symbols, self._edges = np.array([self._unnamed, self._pause], np.uint16), np.arange(3)
+        self._is_weak = np.zeros(2, np.bool_)  # for each symbol, whether it is too common to be an anchor
+        self._longest = 1
 
     def __len__(self) -> int:
         return len(self._edges) - 1
@@ -74,26 +90,26 @@ class Pieces:
         """In symbols."""
         return len(self._symbols)
 
-    def extend(self, atoms: list[str]) -> None:
-        """Adds a piece for each token. A line break follows each token's atoms."""
-        spelled = self._words
-        words = "".join([_END_MARK + " " if atom == "\n" else spelled[atom] for atom in atoms]).split()
+    def extend(self, tokens: TokenAtoms, is_named: NDArray[np.bool_]) -> None:
+        """Adds a piece for each token. Those that are not named are plain words."""
+        spelled, own = np.full(len(tokens.atoms), "* ", object), is_named[tokens.owners]
+        spelled[own] = list(map(self._words.__getitem__, tokens.atoms[own]))
+        words = f"{_END_MARK} ".join(spelled).split()
         codes = np.fromiter(map(self._codes.get, words, repeat(self._unnamed)), np.int64, len(words))
-        ends = (codes >= 0).cumsum()[codes == _END]
-        sizes = ends - np.append(0, ends[:-1])
-        is_word = np.fromiter(map(str.isalpha, "".join(atoms).split("\n")), np.bool_, len(sizes))
-        symbols = codes[codes >= 0].astype(np.uint16)
-        self._edges = np.append(self._edges, len(self._symbols) + ends)
-        self._symbols = np.append(self._symbols, symbols)
-        self._is_weak = np.append(self._is_weak, is_word.repeat(sizes) & self._too_common[symbols])
+        symbols, of_atoms = codes[codes >= 0].astype(np.uint16), (codes == _END).cumsum()[codes >= 0]
+        sizes = np.bincount(tokens.owners[of_atoms], minlength=len(is_named))
+        self._edges = np.concatenate([self._edges, len(self._symbols) + sizes.cumsum()])
+        self._symbols = np.concatenate([self._symbols, symbols])
+        self._is_weak = np.concatenate([self._is_weak, tokens.in_letters[of_atoms] & self._too_common[symbols]])
         self._longest = max(self._longest, int(sizes.max()))
 
     def hold(self, anchors: NDArray[np.bool_], first: int) -> NDArray[np.bool_]:
         """Whether each piece from `first` on holds one of the marked symbols."""
         start = self._edges[first]
         edges = self._edges[first:] - start
-        counts: Integers = np.append(0, (anchors[self._symbols[start:]] & ~self._is_weak[start:]).cumsum())
-        return counts[edges[1:]] > counts[edges[:-1]]
+        counts = np.append(0, (anchors[self._symbols[start:]] & ~self._is_weak[start:]).cumsum())
+        held: NDArray[np.bool_] = counts[edges[1:]] > counts[edges[:-1]]
+        return held
 
     def lines(self, pieces: Numbers, opens: NDArray[np.bool_], spans: Integers) -> tuple[Symbols, Integers]:
         """The loose line of each span of tokens, and where each line stops.

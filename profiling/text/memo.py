@@ -5,18 +5,19 @@ from typing import AnyStr, Generic, TypeVar
 
 Value = TypeVar("Value")
 
-_MOST_WORDS, _LONGEST_WORD = 1 << 15, 40
+_MOST_WORDS = 1 << 15
 
 
 class Memo(dict[AnyStr, Value], Generic[AnyStr, Value]):
     """`memo[word]` is `function(word)`. It keeps no long word and starts again when full, so its size is bounded."""
 
-    def __init__(self, function: Callable[[AnyStr], Value]) -> None:
+    def __init__(self, function: Callable[[AnyStr], Value], *, longest: int = 40) -> None:
         self._function: Callable[[AnyStr], Value] = function
+        self._longest = longest
 
     def __missing__(self, word: AnyStr) -> Value:
         value = self._function(word)
-        if len(word) <= _LONGEST_WORD:
+        if len(word) <= self._longest:
             if len(self) >= _MOST_WORDS:
                 self.clear()
             self[word] = value

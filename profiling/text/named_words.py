@@ -1,4 +1,4 @@
-"""Tells, for many words at once, which of them no phrase can name, so that those need not be spelled one by one."""
+"""Tells, for many words at once, which books may name them, so that the rest need not be spelled one by one."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -11,6 +11,8 @@ from agewatch.profiling.text.column import SPACE, Column
 from agewatch.profiling.text.phrase_lines import LineWriter, atoms, bare_letters
 from agewatch.profiling.text.table import WordLists
 
+EVERY_BOOK = -1
+
 _FOREIGN, _OTHER = map(ord, "ж?")  # stand for a letter of another script, and for what is not a letter
 _APOSTROPHE, _FIRST_ACCENTED = ord("'"), 128
 
@@ -19,18 +21,22 @@ class NamedWords:
     """The words that these writers know."""
 
     def __init__(self, writers: Sequence[LineWriter]) -> None:
-        known = Column.of([word for writer in writers for word in writer.known])
-        self._known = WordLists([(_in_latin_letters(known).text.strip(), 1)], np.uint8)
-        self._stretchable = WordLists(((" ".join(writer.unstretched), 1) for writer in writers), np.uint8)
+        books = [(writer, 1 << place) for place, writer in enumerate(writers)]
+        self._known = WordLists((_in_latin_letters(Column.of([*own.known])).text.strip(), bit) for own, bit in books)
+        self._stretchable = WordLists((" ".join(own.unstretched), bit) for own, bit in books)
 
-    def sorted_out(self, lowers: Column) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Which words in lower case have a letter of another script, and which are only letters and surely unknown."""
+    def books(self, lowers: Column) -> tuple[NDArray[np.integer], NDArray[np.bool_]]:
+        """For words in lower case, a bit for each writer that may know them, and which have another script's letters.
+
+        A text that is not all letters has every bit.
+        """
         latin = _in_latin_letters(lowers)
-        is_named = self._known.bits(latin) > 0
+        books = self._known.bits(latin)
         ends_doubled = latin.codes[latin.spaces[1:] - 1] == latin.codes[latin.spaces[1:] - 2]
         stretched = (latin.stretched | ends_doubled).nonzero()[0]
-        is_named[stretched] |= self._stretchable.bits(latin.taken(stretched, run=1)) > 0
-        return latin.have(latin.codes == _FOREIGN), ~is_named & ~latin.have(latin.codes == _OTHER)
+        books[stretched] |= self._stretchable.bits(latin.taken(stretched, run=1))
+        books[latin.have(latin.codes == _OTHER)] = EVERY_BOOK
+        return books, latin.have(latin.codes == _FOREIGN)
 
 
 @cache

@@ -30,6 +30,7 @@ from agewatch.daemon.users.stage import Users
 from agewatch.profiling.models.model import Model
 
 AGE_SAMPLE = 500  # one event in so many is counted in the metric of events' ages
+MOST_TOGETHER = 20_000  # events that are applied in one step
 FINAL_ROUNDS = 6  # of estimates between contacts, when no more ticks will come
 
 _PARCEL = msgspec.msgpack.Decoder(list[PackedBatch | BetweenUsers | ToDesk | Repeated | ToLearner])
@@ -121,6 +122,8 @@ class Engine:
                     self._leaving[shard].append(batch[shards == shard])
                 batch = batch[np.isin(shards, list(self._stores))]
             self._batches.append(batch)
+            if sum(map(len, self._batches)) >= MOST_TOGETHER:  # a fetch of well-compressed records can hold far more
+                self._deliver()
         self._deliver()
 
     def receive(self, part: int, parcel: bytes, now: float) -> None:

@@ -111,7 +111,7 @@ class Replay:
             start = end
 
     def _accept(self) -> None:
-        self.engine.accept(self._held, self.clock // HOUR * HOUR)
+        self.engine.accept([Batch.joined(self._held)] if self._held else [], self.clock // HOUR * HOUR)
         self._held, self._unticked, self._ticked = [], 0, self._ticked + self._unticked
 
     def _advance(self, moment: float) -> None:
@@ -172,5 +172,5 @@ def _with_reached_times(batches: Iterator[Batch]) -> Iterator[tuple[Batch, Times
         later = np.full(LOOKAHEAD, np.inf) if batch is None else batch.times[:LOOKAHEAD]
         if waiting and len(later) == LOOKAHEAD:
             ready, waiting = Batch.joined(waiting), []
-            yield ready, sliding_window_view(np.append(ready.times, later), LOOKAHEAD + 1).min(axis=1)
+            yield ready, np.minimum.reduce(sliding_window_view(np.append(ready.times, later), len(ready)))
         waiting += [batch] if batch else []

@@ -10,6 +10,7 @@ from zlib import crc32
 import numba
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
+from numba.core import cgutils
 from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
@@ -190,3 +191,20 @@ def _copy_up_to(_: Any, source: Any, index: Any, target: Any, place: Any, limit:
 # In a compiled loop, `copy_up_to(source, index, target, place, limit)` copies LANES items in vector instructions, and
 # returns how many of them are at most `limit`.
 copy_up_to = cast(Callable[[Any, int, Any, int, int], int], intrinsic(_copy_up_to))
+
+
+def _move(_: Any, source: Any, index: Any, target: Any, place: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        start, end = (
+            builder.gep(context.make_array(array)(context, builder, values[at]).data, [values[at + 1]])
+            for array, at in ((source, 0), (target, 2))
+        )
+        cgutils.raw_memmove(builder, end, start, values[4], source.dtype.bitwidth // 8)
+
+    if not (source.layout == target.layout == "C" and source.dtype == target.dtype):
+        raise TypeError("the arrays must be contiguous and of one type")
+    return numba.void(source, numba.int64, target, numba.int64, numba.int64), emit
+
+
+# In a compiled loop, `move(source, index, target, place, count)` is C's memmove. Assigning to a slice is far slower.
+move = cast(Callable[[Any, Any, Any, Any, Any], None], intrinsic(_move))

@@ -7,7 +7,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from agewatch.profiling.compiled import inner
+from agewatch.profiling.compiled import inner, move
 
 Places = NDArray[np.int64]
 
@@ -43,7 +43,7 @@ class Ragged(Sequence[bytes]):
         sizes = np.concatenate([part.sizes for part in parts])
         items, at = np.empty(sizes.sum(), parts[0].items.dtype), 0
         for part in parts:
-            at = _copy(*part.arrays, items, at)
+            at = copy_rows(*part.arrays, items, at)
         return Ragged.of_sizes(items, sizes)
 
     @property
@@ -73,10 +73,9 @@ class Ragged(Sequence[bytes]):
 
 
 @inner
-def _copy(items: NDArray[Any], starts: Places, ends: Places, out: NDArray[Any], at: int) -> int:
+def copy_rows(items: NDArray[Any], starts: Places, ends: Places, out: NDArray[Any], at: int) -> int:
+    """Writes the rows one after another from `out[at]` on, and returns where they end. `out` may be `items`."""
     for row in range(len(starts)):
-        source, target = items[starts[row] : ends[row]], out[at:]
-        for place in range(len(source)):
-            target[place] = source[place]
-        at += len(source)
+        move(items, starts[row], out, at, ends[row] - starts[row])
+        at += ends[row] - starts[row]
     return at

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agewatch.daemon.ingest import debezium
 from agewatch.daemon.ingest.decoding import decode_all
@@ -36,7 +37,7 @@ class EventReader:
         self,
         name: str | None,
         values: Sequence[bytes | None],
-        timestamps: Sequence[float] | None,
+        timestamps: Sequence[float] | NDArray[np.float64] | None,
         now: float,
         keys: Sequence[bytes | None] | None = None,
         *,
@@ -58,7 +59,7 @@ class EventReader:
         reading.rejects.sort(key=lambda reject: reject[0])
         if timestamps is not None:
             for at in np.flatnonzero(np.isnan(reading.times)).tolist():
-                stamp = timestamps[reading.indexes[at]]
+                stamp = float(timestamps[reading.indexes[at]])
                 reading.events[at].time = stamp if EARLIEST <= stamp <= now + MAX_AHEAD else now
         return reading
 

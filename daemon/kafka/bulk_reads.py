@@ -17,21 +17,49 @@ from agewatch.daemon.settings.kafka import KafkaSettings
 from agewatch.profiling.compiled import compiled, wide
 from agewatch.profiling.errors import AgewatchError
 
+_TIME, _OFFSET, _KEY, _VALUE = 0, 1, 2, 4  # the last two have a start and an end each
+
 
 @dataclass(frozen=True)
 class Records:
-    """Consecutive records of one partition, as columns."""
+    """Consecutive records of one partition. A column is made into Python's objects each time that it is asked for."""
 
-    values: list[bytes | None]
-    timestamps: list[float]  # in seconds
-    offsets: list[int]
-    keys: list[bytes | None]  # empty unless they were asked for
+    _data: bytes
+    _fields: NDArray[np.int64]  # as `_scan` gives them
+    _with_keys: bool
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.offsets)
 
     def __getitem__(self, rows: slice) -> "Records":
-        return Records(self.values[rows], self.timestamps[rows], self.offsets[rows], self.keys[rows])
+        return Records(self._data, self._fields[:, rows], self._with_keys)
+
+    @property
+    def timestamps(self) -> NDArray[np.float64]:
+        """In seconds."""
+        return np.asarray(self._fields[_TIME] / 1000)
+
+    @property
+    def offsets(self) -> NDArray[np.int64]:
+        return np.asarray(self._fields[_OFFSET])
+
+    @property
+    def keys(self) -> list[bytes | None]:
+        """Empty unless the consumer was made to read them."""
+        return self._slices(_KEY) if self._with_keys else []
+
+    @property
+    def values(self) -> list[bytes | None]:
+        return self._slices(_VALUE)
+
+    @property
+    def size(self) -> int:
+        """The bytes of the whole fetch."""
+        return len(self._data)
+
+    def _slices(self, field: int) -> list[bytes | None]:
+        data, spans = self._data, zip(*self._fields[field : field + 2].tolist(), strict=True)
+        return [data[start:end] if start <= end else None for start, end in spans]
 
 
 class Place(NamedTuple):
@@ -106,16 +134,9 @@ def _decode(batches: list[Any], first_offset: int, with_keys: bool) -> Records:
     fields = np.empty((6, table[:, 0].sum()), np.int64)
     if _scan(data, table, fields) != len(data):
         raise CorruptRecordError(f"the records from offset {batches[0].base_offset} on are malformed")
-    wanted = fields[:, fields[1].searchsorted(first_offset) :]  # a fetch starts with a whole batch
-    times_ms, offsets, key_starts, key_ends, value_starts, value_ends = wanted
-    values = _slices(data, value_starts, value_ends)
-    keys = _slices(data, key_starts, key_ends) if with_keys else []
-    return Records(values, (times_ms / 1000).tolist(), offsets.tolist(), keys)
-
-
-def _slices(data: bytes, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> list[bytes | None]:
-    spans = zip(starts.tolist(), ends.tolist(), strict=True)
-    return [data[start:end] if start <= end else None for start, end in spans]
+    return Records(data, fields, with_keys)[
+        fields[_OFFSET].searchsorted(first_offset) :
+    ]  # it starts with a whole batch
 
 
 @compiled
@@ -140,9 +161,9 @@ def _scan(data: bytes, batches: NDArray[np.int64], fields: NDArray[np.int64]) ->
             length, start = _varint(data, at)
             later_ms, at = _varint(data, start + 1)  # after a byte of attributes
             further, at = _varint(data, at)
-            fields[0, record] = batches[batch, 2] + later_ms * batches[batch, 3]
-            fields[1, record] = batches[batch, 1] + further
-            for row in range(2, 6, 2):
+            fields[_TIME, record] = batches[batch, 2] + later_ms * batches[batch, 3]
+            fields[_OFFSET, record] = batches[batch, 1] + further
+            for row in (_KEY, _VALUE):
                 size, at = _varint(data, at)
                 fields[row, record], fields[row + 1, record] = at, at + size
                 at += max(size, 0)

@@ -84,7 +84,7 @@ class Changelogs:
         found = {}
         for partition, fetches in self._reader.poll(wait_seconds * 1000).items():
             latest = {key: value for each in fetches for key, value in zip(each.keys, each.values, strict=True)}
-            found[self._parts[partition]] = Changes(latest, fetches[-1].offsets[-1] + 1)
+            found[self._parts[partition]] = Changes(latest, int(fetches[-1].offsets[-1]) + 1)
         return found
 
     def remaining(self) -> int:

@@ -18,7 +18,7 @@ from agewatch.daemon.settings import Settings
 
 log = logging.getLogger(__name__)
 
-BATCH_EVENTS = 5_000  # larger batches are no faster, and take more memory
+BATCH_EVENTS = 14_000  # larger batches are little faster, and take more memory
 BATCH_PARCEL_BYTES = 16 << 20
 FETCH_BYTES = 4 << 20
 FETCH_WAIT_MS = 100  # for a fetch that is known to have records
@@ -121,7 +121,7 @@ class GroupReader:
                 if self._layout.part(partition) is None:
                     events += sum(map(len, fetches))
                 else:
-                    parcel_bytes += sum(len(value or b"") for each in fetches for value in each.values)
+                    parcel_bytes += sum(each.size for each in fetches)
             is_drained = not self.is_behind()
             if not fetched or (is_drained and was_drained):
                 break

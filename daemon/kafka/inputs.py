@@ -57,11 +57,13 @@ class Inputs:
             try:
                 reading = self._reader.read(partition.topic, records.values, records.timestamps, now, records.keys)
             except RegistryUnavailable as error:
-                remainder.unread[partition] = records.offsets[0]
+                remainder.unread[partition] = int(records.offsets[0])
                 self._report(partition.topic, error)
                 continue
             reading.count(remainder.tally)
-            remainder.dead_letters += (DeadLetter(partition, records.offsets[at], why) for at, why in reading.rejects)
+            remainder.dead_letters += (
+                DeadLetter(partition, int(records.offsets[at]), why) for at, why in reading.rejects
+            )
             yield reading.events
 
     def _report(self, topic: str, error: RegistryUnavailable) -> None:

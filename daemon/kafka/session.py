@@ -175,8 +175,7 @@ class Session:
                     engine.receive(part, parcel or b"", now)
         latest = now + max(self._clock.error(), 0)  # if the jump is real, events must not be refused as in the future
         remainder = Remainder()
-        for events in engine.digest(self._inputs.read(inputs, latest, remainder)):
-            engine.accept([events], now)
+        engine.accept(engine.digest(self._inputs.read(inputs, latest, remainder)), now)
         self._group.postpone(remainder.unread)
         engine.tick(now, busy=self._group.is_behind())
         return self._commit(remainder)

@@ -26,7 +26,6 @@ from agewatch.daemon.users.outgoing import Outgoing
 from agewatch.daemon.users.posts import Events, Turn
 from agewatch.daemon.users.rescoring import News, Rescorer
 from agewatch.daemon.users.table import UserTable
-from agewatch.profiling.ragged import Ragged
 
 IGNORED = {posts.ERASED: "erased", posts.DUPLICATE: "duplicate", posts.REPEAT: "repeat", posts.WORDLESS: "repost"}
 SCORED_TOGETHER = 500  # users, whose bags then stay in the processor's cache from one step to the next
@@ -54,7 +53,7 @@ class EventHandler:
         is_special[special] = True
         columns = Events(slots, batch.times, batch.digests, is_post, batch.terms.sizes > 0, needs_score)
         outcomes, ordinals = np.zeros(len(batch), np.int64), np.zeros(len(batch), np.int64)
-        waiting = slots.argsort(kind="stable")
+        waiting = np.sort(slots * len(slots) + np.arange(len(slots))) % len(slots)  # as a stable argsort, but quicker
         while len(waiting):
             turn = posts.take_turn(self._table, Events._make(column[waiting] for column in columns), conditions.now)
             outcomes[waiting], ordinals[waiting] = turn.outcomes, turn.ordinals
@@ -77,14 +76,14 @@ class EventHandler:
         """`rows` are posts, in the order of their users' slots."""
         if not len(rows):
             return
-        table, terms, slots, ids = self._table, Ragged.joined([batch.terms[rows]]), slots[rows], batch.ids[rows]
+        table, slots, ids = self._table, slots[rows], batch.ids[rows]
+        terms = self._rescorer.writing.add(slots, batch.times[rows], batch.terms[rows])
         if ids.sizes.any():
             languages = batch.languages[rows].tolist()
             weights = conditions.model.post_weights(terms, table.fold_draws[slots], languages)
             weights = np.where(np.isnan(weights), UNWEIGHED * terms.sizes[:, None], weights)
             weights[ids.sizes == 0] = -np.inf  # a post with no id cannot be cited
             posts.cite(table, slots, weights.astype(np.float32), ids)
-        self._rescorer.writing.add(slots, batch.times[rows], terms)
 
     def _finish_turn(
         self, batch: Batch, slots: Indices, outcomes: Indices, rows: Indices, turn: Turn, conditions: Conditions

@@ -63,7 +63,7 @@ class EventColumns(NamedTuple):
 class Intake:
     def __init__(self, lexicons: Sequence[Path], tally: Tally) -> None:
         self._reader, self._tally = Reader(lexicons), tally
-        self._key = Memo(user_key).__getitem__
+        self._key = Memo[bytes, bytes](lambda user_id: user_key(user_id.decode())).__getitem__
 
     def batches(self, chunks: Iterable[Sequence[Event]]) -> Iterator[Batch]:
         """One row for each event, in order.
@@ -85,19 +85,19 @@ class Intake:
             yield self._batch(parts)
 
     def _columns(self, events: Sequence[Event]) -> EventColumns:
-        user_ids = [f"{event.user_id}" for event in events]
+        user_ids = [f"{event.user_id}".encode() for event in events]
         ids = [b"" if event.id is None else f"{event.id}".encode() for event in events]
         keys, times = objects(map(self._key, user_ids)), np.array([event.time for event in events], np.float64)
         digests, addressees, facts = id_digests(ids), np.full(len(events), None), np.full(len(events), None)
         posts = cast(list[PostEvent], list(events))
         for row in [row for row, event in enumerate(events) if type(event) is not PostEvent]:
-            facts[row] = self._fact(events[row], keys[row], user_ids[row], events[row].time, ids[row].decode() or None)
+            facts[row] = self._fact(events[row], keys[row], ids[row].decode() or None)
             posts[row], digests[row] = _NO_POST, fact_digest(facts[row])
         for row in [row for row, post in enumerate(posts) if post.to is not None]:
             addressees[row] = self._addressees(posts[row])
         return EventColumns(
             keys,
-            Ragged.of(list(map(str.encode, user_ids)), np.uint8),
+            Ragged.of(user_ids, np.uint8),
             times,
             Ragged.of(ids, np.uint8),
             digests,
@@ -131,9 +131,10 @@ class Intake:
 
     def _addressees(self, post: PostEvent) -> tuple[bytes, ...]:
         ids = post.to if isinstance(post.to, list) else [] if post.to == "" else [post.to]
-        return tuple(dict.fromkeys(map(self._key, map(str, ids))))
+        return tuple(dict.fromkeys(self._key(f"{each}".encode()) for each in ids))
 
-    def _fact(self, event: Event, key: bytes, user_id: str, time: float, id_: str | None) -> Fact:
+    def _fact(self, event: Event, key: bytes, id_: str | None) -> Fact:
+        user_id, time = f"{event.user_id}", event.time
         head = key, user_id, time, id_
         match event:
             case ProfileEvent():
@@ -150,7 +151,7 @@ class Intake:
                 has_bio = event.bio is not None
                 return Profile(*head, next(possible, None), country, event.parental_consent, has_bio, bio, names)
             case ConnectionEvent():
-                return Connection(*head, self._key(f"{event.to}"), f"{event.to}", bool(event.removed))
+                return Connection(*head, self._key(f"{event.to}".encode()), f"{event.to}", bool(event.removed))
             case LabelEvent():
                 oldest = MAX_AGE if event.max_age is None else event.max_age
                 born = _born(event.age, time) or Born.aged(event.min_age or 0, oldest, time)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agewatch.daemon.birth_dates import DAY
-from agewatch.daemon.users.batch import Indices, lengths, objects
+from agewatch.daemon.users.batch import Indices, objects
 from agewatch.daemon.users.table import UserTable
-from agewatch.profiling.compiled import compiled
+from agewatch.profiling.compiled import compiled, move
 from agewatch.profiling.ragged import Ragged
 
 WINDOW = 1000  # a user's latest events, within which an id or a text counts once
@@ -50,14 +50,11 @@ def take_turn(table: UserTable, events: Events, now: float) -> Turn:
     """
     firsts = np.flatnonzero(np.diff(events.slots, prepend=-1, append=-1))
     slots = events.slots[firsts[:-1]]
-    windows = table.windows[slots]
-    held, held_ends = np.frombuffer(b"".join(windows), np.uint64), lengths(windows).cumsum() >> 3
-    grown, spans = np.empty(len(held) + len(events.slots), np.uint64), np.empty((2, len(slots)), np.int64)
-    count = len(events.slots)
+    windows, count = table.windows[slots], len(events.slots)
+    grown = Ragged(np.empty(windows.sizes.sum() + count, np.uint64), np.empty_like(slots), np.empty_like(slots))
     turn = Turn(np.zeros(count, np.int8), np.zeros(count, np.int64), slots, np.zeros(len(slots), np.int8))
-    _take_turn(table.columns, events, firsts, now, held, held_ends, grown, spans, turn)
-    packed = grown.tobytes()
-    table.windows[slots] = objects([packed[start:end] for start, end in zip(*(8 * spans).tolist(), strict=True)])
+    _take_turn(table.columns, events, firsts, now, windows.arrays, grown.arrays, turn)
+    table.windows.put(slots, grown)
     return turn
 
 
@@ -85,15 +82,12 @@ def _seen(window: Any, digest: Any) -> tuple[bool, bool, bool]:
 
 
 @compiled
-def _take_turn(
-    columns: Any, events: Any, firsts: Any, now: float, held: Any, held_ends: Any, grown: Any, spans: Any, turn: Any
-) -> None:
-    end = 0
+def _take_turn(columns: Any, events: Any, firsts: Any, now: float, windows: Any, new_windows: Any, turn: Any) -> None:
+    (held, held_starts, held_ends), (grown, starts, ends), end = windows, new_windows, 0
     for place in range(len(turn.slots)):
         user, start = columns[turn.slots[place]], end
-        for at in range(held_ends[place - 1] if place else 0, held_ends[place]):
-            grown[end] = held[at]
-            end += 1
+        end += held_ends[place] - held_starts[place]
+        move(held, held_starts[place], grown, start, end - start)
         for event in range(firsts[place], firsts[place + 1]):
             time, digest = events.times[event], events.digests[event]
             if time <= user.erased_until:
@@ -128,7 +122,7 @@ def _take_turn(
             if events.needs_score[event] and turn.outcomes[event] != REPEAT:
                 turn.endings[place] = SCORE
                 break
-        spans[0, place], spans[1, place] = start, end
+        starts[place], ends[place] = start, end
 
 
 def cite(table: UserTable, slots: Indices, weights: NDArray[np.float32], post_ids: Ragged) -> None:

@@ -8,7 +8,7 @@ from agewatch.daemon.settings.engine import EngineSettings
 from agewatch.daemon.tally import Tally
 from agewatch.daemon.users import estimates
 from agewatch.daemon.users.age_limits import AgeLimits
-from agewatch.daemon.users.batch import Indices, objects
+from agewatch.daemon.users.batch import Indices
 from agewatch.daemon.users.conditions import Conditions
 from agewatch.daemon.users.contacts import Contacts
 from agewatch.daemon.users.outgoing import Outgoing
@@ -100,8 +100,9 @@ class Rescorer:
 
     def _follow_change(self, slots: Indices, blocks: Ragged, conditions: Conditions) -> None:
         table, keys = self._table, self._table.fold_draws[slots]
-        histories, changes = follow_many(conditions.model, keys, blocks, table.detectors[slots].tolist())
-        table.detectors[slots], table.columns["tellings"][slots] = objects(histories), 0
+        histories, changes = follow_many(conditions.model, keys, blocks, table.detectors[slots])
+        table.detectors.put(slots, histories)
+        table.columns["tellings"][slots] = 0
         for at, change in changes.items():
             table.details[slots[at]].change = float(table.columns["last_seen"][slots[at]]), change
 

@@ -15,6 +15,7 @@ from agewatch.daemon.store_keys import BAGS, USERS
 from agewatch.daemon.users import rows
 from agewatch.daemon.users.batch import Indices, Objects, lengths, objects
 from agewatch.daemon.users.details import Details
+from agewatch.daemon.users.lists import Lists
 from agewatch.daemon.users.rows import BLANK, CITED_POSTS, COLUMNS, ROW_FORMAT, Row, Summary
 from agewatch.profiling.features import bags
 from agewatch.profiling.ragged import Ragged
@@ -31,9 +32,6 @@ _ARRAYS: dict[str, tuple[Any, Any]] = {  # each per-user array, with its type an
     "columns": (COLUMNS, BLANK),
     "user_ids": (object, ""),
     "languages": (object, None),
-    "windows": (object, b""),
-    "pending": (object, b""),
-    "detectors": (object, b""),
     "cited": ((object, (2, CITED_POSTS)), None),
     "details": (object, None),
     "_bags": (object, b""),  # None until it has been read from the store
@@ -65,9 +63,6 @@ class UserTable:
     columns: NDArray[Any]
     user_ids: Objects
     languages: Objects
-    windows: Objects
-    pending: Objects  # the unsorted bag entries of the posts that are not yet in the bag
-    detectors: Objects
     cited: Objects
     details: Objects
     _bags: Objects
@@ -89,6 +84,10 @@ class UserTable:
         self._size = 0  # an upper estimate, in bytes
         for name, (dtype, _) in (_ARRAYS | _BOOKKEEPING).items():
             setattr(self, name, np.empty(0, dtype))
+        self.windows = Lists(np.uint64)  # the digests of the latest events
+        self.pending = Lists(np.uint32)  # the unsorted bag entries of the posts that are not yet in the bag
+        self.detectors = Lists(np.uint8)
+        self._lists = self.windows, self.pending, self.detectors
         self._blank_row = _encoded(
             Row(BLANK.tobytes(), "", None, None, False, b"", b"", b"", rows.NONE_CITED, Details())
         )
@@ -125,16 +124,13 @@ class UserTable:
 
     def set_bags(self, slots: Indices, merged: Sequence[bytes]) -> None:
         """Gives the users bags that hold their pending posts."""
-        self._bags[slots], self._bag_changed[slots], self.pending[slots] = objects(merged), True, b""
+        self._bags[slots], self._bag_changed[slots] = objects(merged), True
+        self.pending.clear(slots)
 
-    def add_pending(self, slots: Indices, terms: Ragged) -> None:
-        """Each user's posts must lie together, in `slots` and in the entries."""
-        lasts = np.flatnonzero(np.diff(slots, append=FREE))
-        users, edges, entries = slots[lasts], pairwise([0, *terms.ends[lasts].tolist()]), terms.items.data
-        self.pending[users] = objects(
-            [held + entries[start:end] for held, (start, end) in zip(self.pending[users].tolist(), edges, strict=True)]
-        )
-        self._size += terms.items.nbytes + POST_BYTES * len(slots)
+    def add_pending(self, slots: Indices, terms: Ragged) -> Ragged:
+        """As `Lists.append`."""
+        self._size += terms.sizes.sum() * terms.items.itemsize + POST_BYTES * len(slots)
+        return self.pending.append(slots, terms)
 
     def reset(self, slots: Indices) -> None:
         """Keeps nothing of these users."""
@@ -167,8 +163,8 @@ class UserTable:
             return
         held = np.flatnonzero(self.shards != FREE)
         held = held[np.argsort(-self._used[held], kind="stable")]
-        sizes = USER_BYTES + lengths(self.windows[held]) + lengths(self.pending[held]) + lengths(self.detectors[held])
-        sizes += [len(bag or b"") for bag in self._bags[held]]
+        sizes = USER_BYTES + np.array([len(bag or b"") for bag in self._bags[held]], np.int64)
+        sizes += sum(rows.sizes * rows.items.itemsize for rows in (lists[held] for lists in self._lists))
         sizes += [LISTED_USER_BYTES * each.social.size() if each.social else 0 for each in self.details[held]]
         kept = sizes.cumsum().searchsorted(TRIM_TO * limit)
         self.write(held[kept:])
@@ -206,14 +202,14 @@ class UserTable:
         self.columns[slots] = np.frombuffer(b"".join([row.columns for row in found]), COLUMNS)
         self.user_ids[slots] = objects([row.user_id for row in found])
         self.languages[slots] = objects([row.language for row in found])
-        self.windows[slots] = objects([row.window for row in found])
-        self.pending[slots] = objects([row.pending and bags.expand(row.pending) for row in found])
-        self.detectors[slots] = objects([row.detector for row in found])
+        self.windows.put(slots, Ragged.of([row.window for row in found], np.uint64))
+        self.pending.put(slots, Ragged.of([row.pending and bags.expand(row.pending) for row in found]))
+        self.detectors.put(slots, Ragged.of([row.detector for row in found], np.uint8))
         self.cited[slots] = objects([each for row in found for each in row.cited]).reshape(-1, 2, CITED_POSTS)
         self.details[slots] = objects([row.details for row in found])
 
     def _write(self, store: Store, slots: Indices) -> None:
-        pending = bags.collect(self.pending[slots].tolist())
+        pending = bags.collect(self.pending[slots])
         rest = (
             self.windows[slots],
             [bag and bags.compress(bag) for bag in pending],
@@ -263,6 +259,8 @@ class UserTable:
         added = np.arange(len(self.keys), len(self.keys) + more)
         for name, (dtype, _) in (_ARRAYS | _BOOKKEEPING).items():
             setattr(self, name, np.concatenate([getattr(self, name), np.empty(more, dtype)]))
+        for lists in self._lists:
+            lists.add_slots(more)
         self._release(added)
 
     def _drop(self, slots: Indices) -> None:
@@ -277,6 +275,8 @@ class UserTable:
     def _fill(self, slots: Indices, arrays: dict[str, tuple[Any, Any]]) -> None:
         for name, (_, blank) in arrays.items():
             getattr(self, name)[slots] = blank
+        for lists in self._lists:
+            lists.clear(slots)
 
 
 def _encoded(row: Row) -> bytes:

@@ -26,21 +26,24 @@ class Writing:
         self._table = table
         self._half_life = half_life_days * DAY
 
-    def add(self, slots: Indices, times: NDArray[np.float64], terms: Ragged) -> None:
-        """Adds posts, which the columns already count, to their authors' pending ones. A late post is decayed first."""
+    def add(self, slots: Indices, times: NDArray[np.float64], terms: Ragged) -> Ragged:
+        """Adds posts, which the columns already count, to their authors' pending ones, and returns them.
+
+        A late post is decayed first.
+        """
         lateness = self._table.columns["last_post"][slots] - times
         if len(late := np.flatnonzero(lateness > SAME_PERIOD)):
             posts = objects(terms)
             posts[late] = objects(_decayed(bags.collect(posts[late].tolist()), self._decay(lateness[late])))
             terms = Ragged.of(posts.tolist())
-        self._table.add_pending(slots, terms)
+        return self._table.add_pending(slots, terms)
 
     def merge_pending(self, slots: Indices, kept: Flags) -> Merged:
         """Adds each user's pending posts to their bag. Only where the result is `kept` do they stop being pending."""
         table, columns = self._table, self._table.columns
         has_pending = columns["judged"][slots] > columns["merged"][slots]
         decays = self._due_decay((columns["last_post"][slots] - columns["bag_time"][slots]) * has_pending)
-        merged, blocks = Ragged.of(table.bags(slots)), bags.collect(table.pending[slots].tolist())
+        merged, blocks = Ragged.of(table.bags(slots)), bags.collect(table.pending[slots])
         if has_pending.any():
             merged = bags.merge_many(merged, blocks, decays)
         table.set_bags(slots[kept], merged[kept])

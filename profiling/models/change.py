@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled
+from agewatch.profiling.compiled import compiled, move
 from agewatch.profiling.evidence.age_classes import ADULT_CLASS
 from agewatch.profiling.evidence.records import Change
 from agewatch.profiling.features.bags import HABITS, STYLE, Counts
@@ -38,23 +38,20 @@ _USUAL_NOISE = 0.25  # the variance of a rate's square root, times words, if cou
 
 def follow_many(
     model: Model, keys: Keys, blocks: Sequence[bytes], histories: Sequence[bytes]
-) -> tuple[list[bytes], dict[int, Change]]:
+) -> tuple[Ragged, dict[int, Change]]:
     """Adds each user's block, the bag of their posts since the last call, to their history, which starts as b"".
 
     Returns the new histories, and by place the changes that were found. A user may appear only once in a call.
     """
-    table = np.zeros((len(blocks), _BLOCKS + 1, _SIZE), np.uint8)
-    sizes = np.fromiter(map(len, histories), np.int64, len(histories)) // _SIZE
-    findings = np.zeros((len(blocks), 2))
-    readings = _readings(model, keys, Ragged.of(blocks))
-    _follow(np.frombuffer(b"".join(histories), np.uint8), readings, table, sizes, findings)
-    packed, starts = table.tobytes(), np.arange(len(blocks)) * (_BLOCKS + 1) * _SIZE
+    table, stored = np.zeros((len(blocks), _BLOCKS + 1, _SIZE), np.uint8), Ragged.of(histories, np.uint8)
+    sizes, findings = stored.sizes // _SIZE, np.zeros((len(blocks), 2))
+    _follow(stored.items, stored.starts, _readings(model, keys, Ragged.of(blocks)), table, sizes, findings)
     changes = {
         place: Change("minor" if findings[place, 1] > 0 else "adult", float(findings[place, 0]) - _THRESHOLD)
         for place in np.flatnonzero(findings[:, 0]).tolist()
     }
-    spans = zip(starts.tolist(), (starts + sizes * _SIZE).tolist(), strict=True)
-    return [packed[start:end] for start, end in spans], changes
+    starts = np.arange(len(blocks)) * (_BLOCKS + 1) * _SIZE
+    return Ragged(table.ravel(), starts, starts + sizes * _SIZE), changes
 
 
 def _readings(model: Model, keys: Keys, blocks: Ragged) -> NDArray[np.uint8]:
@@ -74,15 +71,11 @@ def _readings(model: Model, keys: Keys, blocks: Ragged) -> NDArray[np.uint8]:
 
 
 @compiled
-def _follow(stored: Any, readings: Any, table: Any, sizes: Any, findings: Any) -> None:
+def _follow(stored: Any, starts: Any, readings: Any, table: Any, sizes: Any, findings: Any) -> None:
     """Writes each history to `table` with its reading added, and the score and direction of a change to `findings`."""
-    start = 0
     for user in range(len(readings)):
         history, size = table[user], sizes[user]
-        for block in range(size):
-            for column in range(_SIZE):
-                history[block, column] = stored[start + block * _SIZE + column]
-        start += size * _SIZE
+        move(stored, starts[user], history, 0, size * _SIZE)
         if not readings[user, _WORDS]:
             continue
         for column in range(_SIZE):

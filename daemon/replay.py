@@ -1,6 +1,5 @@
 """The engine on files of events, in one process and in event time."""
 
-import gc
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -22,7 +21,6 @@ from agewatch.daemon.settings.engine import EngineSettings
 from agewatch.daemon.store import DESK, REGISTRY, REPLAY, StateFolder
 from agewatch.daemon.store_keys import REPLAY_CLOCK, REPLAY_EVENTS, REPLAY_OUTBOX
 from agewatch.daemon.tally import Tally
-from agewatch.daemon.users import intake
 from agewatch.daemon.users.batch import Batch
 
 TICK_EVENTS = 20_000  # the most between two ticks, however little time they span
@@ -72,8 +70,6 @@ class Replay:
 
         Each user's last estimate is written to `estimates`, as a line of JSON.
         """
-        thresholds = gc.get_threshold()
-        gc.set_threshold(50 * intake.BATCH)  # a batch makes many objects and no cycles
         try:
             self._timeline = Timeline(files, EventReader(self._settings), self._store, self._reject, time.time())
             self._flush_outbox()
@@ -91,7 +87,6 @@ class Replay:
                     estimates.writelines(line + b"\n" for line in self.engine.estimates())
             return self._timeline.omissions
         finally:
-            gc.set_threshold(*thresholds)
             self._folder.close()
 
     def _apply(self, batch: Batch, times: Times) -> None:

@@ -10,6 +10,8 @@ import click
 
 from agewatch.profiling.errors import AgewatchError
 
+COLLECT_AFTER_OBJECTS = 200_000  # importing, and each batch of events, makes many objects and next to no cycles
+
 # Each command is the function of its name in the module given here.
 COMMANDS = {
     "demo": "demo",
@@ -60,4 +62,5 @@ def main() -> None:
     An alert is a triage signal, not a verdict and not age verification. Start with `agewatch demo`.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and its idle threads spin
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     atexit.register(gc.freeze)  # spares the last search for cycles, a quarter of a second in a process that is ending

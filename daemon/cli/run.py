@@ -6,7 +6,6 @@ import click
 
 from agewatch.daemon.cli.options import engine_options, kafka_options
 
-COLLECT_AFTER_OBJECTS = 100_000  # a batch makes many objects and no cycles
 STOP_SECONDS = 25  # Kubernetes waits 30
 
 
@@ -30,7 +29,6 @@ def run(**options: Any) -> None:
     Each event counts once, whatever fails. Start more workers, each with its own state folder, to share the work.
     SIGTERM or Ctrl-C stops it cleanly.
     """
-    import gc
     import logging
     import os
     import signal
@@ -42,7 +40,6 @@ def run(**options: Any) -> None:
 
     settings = load(**options)
     logs.configure(settings)
-    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     metrics = Metrics()
     worker = Worker(settings, metrics)
 

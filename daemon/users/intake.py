@@ -33,12 +33,12 @@ from agewatch.daemon.messages import (
 )
 from agewatch.daemon.tally import Tally
 from agewatch.daemon.users.batch import Batch, Objects, fact_digest, id_digests, joined_column, objects
+from agewatch.daemon.users.keys import KeyCache
 from agewatch.profiling.features.reader import Reader, given_languages
 from agewatch.profiling.features.runs import RUN_CHARACTERS
 from agewatch.profiling.features.texts import Texts
 from agewatch.profiling.ragged import Ragged
 from agewatch.profiling.text.extraction import Extraction
-from agewatch.profiling.text.memo import Memo
 from agewatch.profiling.text.stated_age import StatedAge
 
 BATCH = 10_000  # events that are read together, unless their texts are long
@@ -63,7 +63,7 @@ class EventColumns(NamedTuple):
 class Intake:
     def __init__(self, lexicons: Sequence[Path], tally: Tally) -> None:
         self._reader, self._tally = Reader(lexicons), tally
-        self._key = Memo[bytes, bytes](lambda user_id: user_key(user_id.decode())).__getitem__
+        self._keys = KeyCache()
 
     def batches(self, chunks: Iterable[Sequence[Event]]) -> Iterator[Batch]:
         """One row for each event, in order.
@@ -87,7 +87,7 @@ class Intake:
     def _columns(self, events: Sequence[Event]) -> EventColumns:
         user_ids = [f"{event.user_id}".encode() for event in events]
         ids = [b"" if event.id is None else f"{event.id}".encode() for event in events]
-        keys, times = objects(map(self._key, user_ids)), np.array([event.time for event in events], np.float64)
+        keys, times = self._keys.keys(user_ids), np.array([event.time for event in events], np.float64)
         digests, addressees, facts = id_digests(ids), np.full(len(events), None), np.full(len(events), None)
         posts = cast(list[PostEvent], list(events))
         for row in [row for row, event in enumerate(events) if type(event) is not PostEvent]:
@@ -131,7 +131,7 @@ class Intake:
 
     def _addressees(self, post: PostEvent) -> tuple[bytes, ...]:
         ids = post.to if isinstance(post.to, list) else [] if post.to == "" else [post.to]
-        return tuple(dict.fromkeys(self._key(f"{each}".encode()) for each in ids))
+        return tuple(dict.fromkeys(user_key(f"{each}") for each in ids))
 
     def _fact(self, event: Event, key: bytes, id_: str | None) -> Fact:
         user_id, time = f"{event.user_id}", event.time
@@ -151,7 +151,7 @@ class Intake:
                 has_bio = event.bio is not None
                 return Profile(*head, next(possible, None), country, event.parental_consent, has_bio, bio, names)
             case ConnectionEvent():
-                return Connection(*head, self._key(f"{event.to}".encode()), f"{event.to}", bool(event.removed))
+                return Connection(*head, user_key(f"{event.to}"), f"{event.to}", bool(event.removed))
             case LabelEvent():
                 oldest = MAX_AGE if event.max_age is None else event.max_age
                 born = _born(event.age, time) or Born.aged(event.min_age or 0, oldest, time)

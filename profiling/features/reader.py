@@ -124,15 +124,17 @@ class Reader:
 
 def given_languages(tags: Sequence[Tag]) -> list[str | None]:
     """The code that each tag names, if any. A code is a tag too."""
-    if list in set(map(type, tags)):
-        tags = [tuple(tag) if isinstance(tag, list) else tag for tag in tags]
-    return list(map({tag: language.given(tag) for tag in set(tags)}.__getitem__, tags))
+    try:
+        distinct = set(tags)
+    except TypeError:  # some are lists
+        distinct = set(tags := [tuple(tag) if isinstance(tag, list) else tag for tag in tags])
+    return list(map({tag: language.given(tag) for tag in distinct}.__getitem__, tags))
 
 
 def _numbered(tags: Sequence[Tag]) -> tuple[Integers, list[str | None]]:
     """Each tag's place in a list of codes that starts with `language.DETECTED` and ends with None, at place -1."""
     given = given_languages(tags)
-    codes = [*filter(None, dict.fromkeys([*language.DETECTED, *given])), None]
+    codes = [*language.DETECTED, *sorted({code for code in set(given) if code}.difference(language.DETECTED)), None]
     places = {code: place for place, code in enumerate(codes)} | {None: -1}
     return np.fromiter(map(places.__getitem__, given), np.int64, len(given)), codes
 

@@ -32,4 +32,5 @@ def test_another_language_is_not_another_author(cold):
 
 def test_nothing_is_read_without_a_model_or_words(cold):
     assert watched(Model(), [14, 35]) == (b"", [])
-    assert follow_many(cold, [0], [b""], [b""]) == ([b""], {})
+    (history,), changes = follow_many(cold, [0], [b""], [b""])
+    assert (history, changes) == (b"", {})

@@ -1,7 +1,5 @@
 """A user who seems to be, or declares being, under the minimum age of their country."""
 
-import numpy as np
-
 from agewatch.daemon.messages import Reason, Suspicion
 from agewatch.daemon.settings.engine import EngineSettings
 from agewatch.daemon.users import reasons
@@ -16,9 +14,9 @@ CONSENT = Reason("parental_consent", "a parent has consented", against=True)
 
 
 def candidates(scored: Scored, _: EngineSettings) -> Flags:
-    labels = [each.label for each in scored.details]
-    labelled_under = np.fromiter(map(may_be_under, labels, scored.minimum_ages, scored.present), np.bool_)
-    found: Flags = scored.assessments.passes[:, YOUNG] | scored.declares_under | labelled_under
+    found: Flags = scored.assessments.passes[:, YOUNG] | scored.declares_under
+    for at in [at for at, each in enumerate(scored.details) if each.labels]:
+        found[at] |= may_be_under(scored.details[at].label, scored.minimum_ages[at], scored.present[at])
     return found
 
 

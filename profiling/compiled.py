@@ -208,3 +208,19 @@ def _move(_: Any, source: Any, index: Any, target: Any, place: Any, count: Any) 
 
 # In a compiled loop, `move(source, index, target, place, count)` is C's memmove. Assigning to a slice is far slower.
 move = cast(Callable[[Any, Any, Any, Any, Any], None], intrinsic(_move))
+
+
+def _add_bits(_: Any, tallies: Any, number: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        vector = ir.VectorType(ir.IntType(16), 64)
+        address = builder.bitcast(context.make_array(tallies)(context, builder, values[0]).data, vector.as_pointer())
+        bits = builder.zext(builder.bitcast(values[1], ir.VectorType(ir.IntType(1), 64)), vector)
+        builder.store(builder.add(builder.load(address, align=2), bits), address, align=2)
+
+    if not (tallies.layout == "C" and tallies.dtype == numba.uint16):
+        raise TypeError("the tallies must be contiguous uint16")
+    return numba.void(tallies, numba.int64), emit
+
+
+# In a compiled loop, `add_bits(tallies, number)` adds bit i of the number to `tallies[i]`, for all 64 at once.
+add_bits = cast(Callable[[Any, int], None], intrinsic(_add_bits))

@@ -24,8 +24,8 @@ from agewatch.profiling.text.tokens import Kind, Tokens, is_kind
 Mask = NDArray[np.bool_]
 
 _MOST_SYMBOLS, _LONGEST_TOKEN = 1 << 20, 48  # which bound the pieces' memory. The second is in characters.
-# The tokens on each side of an anchor within which a phrase must lie. Requests may have longer gaps than statements.
-_REACH = {IN_POSTS: 10, IN_ADDRESSED_POSTS: 30}
+# The tokens before and after an anchor within which a phrase must lie. Requests may have the longest gaps.
+_REACH = {IN_POSTS: (16, 10), IN_ADDRESSED_POSTS: (30, 30)}
 
 
 class BatchExtractor:
@@ -112,7 +112,7 @@ def _around(
     anchors: Integers,
     ends: Integers,
     wanted: Mask,
-    reach: int,
+    reach: tuple[int, int],
     spans: Integers,
     sizes: Integers,
 ) -> None:
@@ -121,11 +121,11 @@ def _around(
     for at in places:
         while ends[post] <= at:
             post += 1
-        books, start = anchors[pieces[at]] * wanted[post], max(at - reach, ends[post - 1] if post else 0)
+        books, start = anchors[pieces[at]] * wanted[post], max(at - reach[0], ends[post - 1] if post else 0)
         while books:
             book, books = lowest_bit(books), books & books - 1
             last = sizes[book] - 1
             if last < 0 or spans[book, last, 2] != post or spans[book, last, 1] < start:
                 last, sizes[book] = last + 1, last + 2
                 spans[book, last, 0], spans[book, last, 2] = start, post
-            spans[book, last, 1] = min(at + reach + 1, ends[post])
+            spans[book, last, 1] = min(at + reach[1] + 1, ends[post])

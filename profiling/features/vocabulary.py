@@ -1,5 +1,7 @@
 """The reader's cache: what is known of each distinct token, worked out when a post first needs it."""
 
+from functools import cache
+
 import numpy as np
 
 from agewatch.profiling.compiled import inner, prefetch
@@ -36,6 +38,7 @@ def _find_rows(
     return found
 
 
+@cache
 def _folder(code: str | None) -> int:
     lang = code or language.DETECTED[0]
     return _FOLDERS.index(lang if lang in _FOLDERS else language.UNDETERMINED)
@@ -69,7 +72,7 @@ class Vocabulary:
 
     def places(self, tokens: Tokens, numbers: Numbers, langs: Integers, codes: list[str | None]) -> Numbers:
         """Each token's place in `rows`. `langs` has each post's place in `codes`."""
-        folders = np.array([_folder(code) for code in codes])[langs]
+        folders = np.array(list(map(_folder, codes)))[langs]
         places, new = np.empty(len(numbers), np.uint32), np.empty(len(numbers), np.int64)
         new = new[: _find_rows(numbers, tokens.ends, folders, self._row_of, self._rows_used, places, new)]
         self._rows_used += len(new)

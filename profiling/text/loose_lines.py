@@ -23,7 +23,7 @@ A_PAUSE = 1  # its place among the pieces
 _NOTHING, _END = -1, -2  # in place of a symbol: a sign, and the end of an atom
 _END_MARK = "|"  # no line holds one
 _SPARE_SIGNS = re.compile(r"([^\w\s])\1*(?=\1\1)")  # all but two of a run, which add nothing to a loose line
-_TOO_COMMON = ("1", "2", "1º", "2º")  # in letters, to be anchors. They are too small to be ages.
+_TOO_COMMON = ("1", "2", "1º", "2º")  # to be anchors when written in letters, and too small to be ages
 
 
 @inner
@@ -37,6 +37,7 @@ def _join(
     lines: Symbols,
     ends: Integers,
 ) -> None:
+    """Each symbol is written, and then kept unless it is a second pause, since no processor predicts which is which."""
     size = np.uint64(0)
     for line in range(len(spans)):
         lines[size], follows_pause = pause, True
@@ -56,7 +57,7 @@ def _join(
 
 
 class TokenAtoms:
-    """The atoms of some tokens, each read as if it stood alone."""
+    """The atoms of some tokens, each read as if it stood alone. `owners` has the place of each atom's token."""
 
     def __init__(self, tokens: Column) -> None:
         found = np.array(atoms(_SPARE_SIGNS.sub("", tokens.text[1:].replace(" ", "\n")), keep_quoted=True), object)

@@ -25,9 +25,8 @@ class Match(NamedTuple):
 def matches(line: Line, names: tuple[str, ...]) -> Iterator[Match]:
     """Every phrase of the patterns of these `names`, in their order, at every place where it starts."""
     owners, phrases = _compiled(line.book, names)
-    for _, phrase, start, stop, opened, closed in sorted(
-        phrases.matches(line.symbols, np.array([len(line.words)])).tolist()
-    ):
+    found = phrases.matches(line.symbols, np.array([len(line.words)]))
+    for _, phrase, start, stop, opened, closed in sorted(found.tolist()):
         start += line.words[start] in PAUSES  # a phrase that has to start a clause took the pause in
         yield Match(owners[phrase], line, start, stop, (opened, closed) if opened >= 0 else (start, stop))
 

@@ -31,13 +31,13 @@ from agewatch.profiling.text.table import Integers
 Words = frozenset[str]
 
 _LONG_WORD = 4  # letters
-_JOINERS = ("y", "e", "un")  # in a spelled number
+_JOINERS = ("y", "e")  # between the tens and the units of a spelled number
 
 
 class Prefilter:
     """For the phrases of the patterns that have these `names`.
 
-    `anchors` marks some symbols, of which every phrase holds one. Each phrase is sought outward from there.
+    `anchors` marks some symbols, of which every phrase holds one. Most tokens are near none of them.
     """
 
     def __init__(self, book: Phrasebook, names: Sequence[str]) -> None:
@@ -45,7 +45,7 @@ class Prefilter:
         phrases = [loose.whole(phrase) for _, phrase in book.phrases(names)]
         rarest = [loose.rarest(phrase) or (0, Words()) for phrase in phrases]
         cuts = [(phrase, _pivot(phrase, at)) for phrase, (at, _) in zip(phrases, rarest, strict=True)]
-        self._phrases = PatternSet(
+        self._phrases = PatternSet(  # each is sought both ways from its pivot
             loose.forward.program([(phrase[at:],) for phrase, at in cuts]),
             loose.backward.program([(phrase[:at],) for phrase, at in cuts]),
         )
@@ -72,7 +72,7 @@ class _LooseBook:
         self.backward = Compiler(self._named, book.matched, book.size, backward=True)
 
     def whole(self, phrase: Phrase) -> Phrase:
-        """With what must follow it as its last part."""
+        """The looser form of a phrase, with what must follow it as its last part."""
         while isinstance(last := phrase[-1], Group) and last.opener == "!(":
             phrase = phrase[:-1]
         if isinstance(last, Group) and last.opener == "&(":
@@ -132,15 +132,15 @@ def _loose_word(word: str) -> Phrase:
 
 
 def _ways(number: str, joiners: str) -> str:
-    """A pattern for a number in one token or several: two keycaps, "treinta y dos", "twenty first", "1 . º"."""
+    """A pattern for a number in one token or several: two keycaps, "treinta y dos", "twenty first", "1 . er"."""
     if number == "####":
         return f"#### | 2 2000 [ [ and | {joiners} ] # [ [ {joiners} ] #1-9 ] ]"  # "two thousand and nine"
     numbers, ordinal = number_range(number), "º" * number.endswith("º")
-    ways = [number, f"{number.removesuffix('º')} ,"] if ordinal else [number]
+    ways = [number, f"{number.removesuffix('º')} , [ * ]"] if ordinal else [number]
     if numbers.stop > 10 and not ordinal:
         ways.append("#0-9 #0-9")
     if tens := [str(ten) for ten in range(20, numbers.stop, 10) if ten + 10 > numbers.start]:
-        ways.append(f"( {' | '.join(tens)} ) [ {joiners} ] ( #1-9{ordinal} )")
+        ways.append(f"( {' | '.join(tens)} ) [ {joiners} ] #1-9{ordinal}")
     return " | ".join(ways)
 
 

@@ -212,6 +212,22 @@ def test_the_prefilter_hides_no_statement_among_other_kinds_of_token(reader, tex
     assert reader.read([text], ["en"]).extractions[0].stated.max == 12
 
 
+@pytest.mark.parametrize(
+    ("text", "age"),
+    [
+        ("im twenty-one", 21),
+        ("tengo treinta y dos años", 32),
+        ("im basically 1️⃣7️⃣", 17),
+        ("i was born in two thousand and nine", 17),
+        ("today is my twenty first birthday", 21),
+        ("today is my 13.er birthday", 13),
+        ("thank you to everyone who came out last night for making my 13th birthday", 13),
+    ],
+)
+def test_the_prefilter_hides_no_number_in_several_tokens_and_no_long_phrase(reader, text, age):
+    assert reader.read([text], [None], [NOW]).extractions[0].stated.max == age
+
+
 def test_an_age_is_found_anywhere_in_a_long_post_unless_quoted(reader):
     said = "word " * 400 + ". I am 12 years old." + " and so on" * 100
     texts = [said, f"[quote]{said}[/quote]"]

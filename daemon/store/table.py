@@ -74,8 +74,8 @@ class Store:
         return sum(1 for _ in self._rows(prefix, b""))
 
     def put(self, key: bytes, value: bytes) -> None:
+        self.waiting_bytes += ROW_BYTES + len(value) - len(self._changes.get(key) or b"")
         self._changes[key] = value
-        self.waiting_bytes += ROW_BYTES + len(value)
         self._backing.make_room()
 
     def put_many(self, rows: Iterable[Row]) -> None:

@@ -10,6 +10,7 @@ from river import base
 from agewatch.profiling.compiled import add_scaled, compiled, prefetch
 
 _AHEAD = np.uint64(32)  # cells: far enough for a weight to arrive from memory in time
+_SUMS = np.uint64(4)  # that a row's cells are added to in turn, so that no addition waits for the one before
 _ONE = np.float32(1)
 
 
@@ -147,15 +148,14 @@ def _aligned(height: int, heads: int) -> NDArray[np.float32]:
 
 @compiled
 def _margins(starts: Any, columns: Any, values: Any, unit: Any, weights: Any, found: Any, lanes: Any) -> None:
-    margin, last = np.empty((1, len(lanes)), np.float32), np.uint64(starts[len(found)] - 1)
+    sums, last = np.empty((np.int64(_SUMS), len(lanes)), np.float32), np.uint64(starts[len(found)] - 1)
     for row in range(len(found)):
-        for head in range(len(lanes)):
-            margin[0, head] = weights[len(weights) - 1, head]
-        for cell in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+        sums[:], first = 0, np.uint64(starts[row])
+        for cell in range(first, np.uint64(starts[row + 1])):
             prefetch(weights, columns[min(cell + _AHEAD, last)] * len(lanes))
-            add_scaled(margin, 0, weights, columns[cell], np.float32(values[cell]) * unit, lanes)
+            add_scaled(sums, (cell - first) % _SUMS, weights, columns[cell], np.float32(values[cell]) * unit, lanes)
         for head in range(len(lanes)):
-            found[row, head] = margin[0, head]
+            found[row, head] = weights[len(weights) - 1, head] + sums[:, head].sum()
 
 
 @compiled

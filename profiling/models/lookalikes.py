@@ -4,12 +4,13 @@ Two real authors share few of their rarest terms. So an index of each author's r
 neighbour among those who came before, in a time that does not grow with their number.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled
+from agewatch.profiling.compiled import compiled, prefetch
 from agewatch.profiling.evidence.age_classes import Flags, Floats, Ints
 from agewatch.profiling.models.hinge import Rows
 
@@ -101,6 +102,8 @@ def _index(starts: Any, columns: Any, idf: Any, keys: Any, holders: Any, nearest
         author = len(keys) - len(nearest) + row
         size = _rarest(columns[starts[row] : starts[row + 1]], idf, rare)
         for column in rare[:size]:
+            prefetch(holders, column * _HOLDERS)
+        for column in rare[:size]:
             for place in range(_HOLDERS):
                 other = holders[column, place]
                 if other and keys[other] != keys[author]:
@@ -114,19 +117,20 @@ def _index(starts: Any, columns: Any, idf: Any, keys: Any, holders: Any, nearest
                 holders[column, place], votes[older], newer = newer, 0, older
 
 
-@compiled
+@partial(compiled, any_order=True)
 def _cosines(starts: Any, columns: Any, values: Any, idf: Any, nearest: Any, found: Any) -> None:
     dense, squares = np.zeros(len(idf), np.float32), np.full(len(nearest), 1e-9)
     for row in range(len(nearest)):
-        own, other = range(starts[row], starts[row + 1]), nearest[row]
+        own, other = range(np.uint64(starts[row]), np.uint64(starts[row + 1])), nearest[row]
+        square = product = np.float32(0)
         for cell in own:
             column = np.uint32(columns[cell])
-            dense[column] = value = values[cell] * (idf[column] >= _COMMON_IDF)
-            squares[row] += value * value
+            dense[column] = value = np.float32(values[cell]) * np.float32(idf[column] >= _COMMON_IDF)
+            square += value * value
+        squares[row] += square
         if other >= 0:
-            product = 0.0
-            for cell in range(starts[other], starts[other + 1]):
-                product += values[cell] * dense[np.uint32(columns[cell])]
+            for cell in range(np.uint64(starts[other]), np.uint64(starts[other + 1])):
+                product += np.float32(values[cell]) * dense[np.uint32(columns[cell])]
             found[row] = product / np.sqrt(squares[row] * squares[other])
         for cell in own:
             dense[np.uint32(columns[cell])] = 0

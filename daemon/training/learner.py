@@ -21,7 +21,7 @@ from agewatch.daemon.training.messages import LedgerUpdate, Rollback, ToLearner
 from agewatch.daemon.training.refit import Candidate, refit
 from agewatch.daemon.training.registry import Registry
 from agewatch.daemon.training.reviews import ASKING_KINDS
-from agewatch.daemon.training.schedule import LABEL_WEIGHT, UPDATE_BYTES, History, Progress, Schedule
+from agewatch.daemon.training.schedule import History, Progress, Schedule
 from agewatch.daemon.training.trainer_process import TrainerEnded, TrainerProcess, Updated
 from agewatch.profiling.errors import AgewatchError
 from agewatch.profiling.features.bags import Counts
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 UPDATE_ROWS = 4000  # of a language in one update; the rest wait for the next
 # Labels are often all of one class, so each is learnt among rows of the sample. New users need few of those.
-REHEARSED_A_LABEL, REHEARSED_A_USER, MOST_REHEARSED = 10, 0.1, 1000
+REHEARSED_A_LABEL, REHEARSED_A_USER, MOST_REHEARSED = 10, 0.1, 300
 RETRY_SECONDS = 60.0  # after the trainer has failed
 
 # Work that takes several ticks. It yields each of its calls to the trainer, and is sent the result.
@@ -136,7 +136,6 @@ class Learner:
         self._schedule.changed = self._now
         if self._ledger.enter(update, lang, entry, seen.changes) and lang:
             if update.half == "label":
-                seen.changes += LABEL_WEIGHT - 1
                 seen.labels += 1
                 history.waiting_labels += 1
             if self._is_learning():
@@ -182,11 +181,8 @@ class Learner:
             return False
         # Only a refit makes learners, so a new trainer needs one before it can take a small update.
         needs_learners = has_changed and self._live is None and bool(self._registry.serving.parts)
-        if final or needs_learners or manifest.update_bytes > UPDATE_BYTES:
-            return True
-        pressing = history.must_unlearn or bool(self._ledger.reviews.in_full - history.in_full)
-        rows = self._ledger.count("declared") + self._ledger.count("label") if has_changed else None
-        return self._schedule.is_refit_due(self._now, rows, pressing=pressing, busy=busy)
+        sampled = self._ledger.count("declared") if has_changed else None
+        return final or needs_learners or self._schedule.is_refit_due(self._now, sampled, busy=busy)
 
     def _is_update_due(self, labels: int) -> bool:
         users = len(self._new["declared"])
@@ -253,7 +249,7 @@ class Learner:
         """While learning is held or off, only a version that must be unlearnt or was asked for is learnt again."""
         history, registry, manifest = self._history, self._registry, self._registry.manifest
         seen, labels, learning = msgspec.structs.replace(history.seen), history.waiting_labels, self._is_learning()
-        unlearns, in_full = history.must_unlearn, self._ledger.reviews.in_full
+        unlearns = history.must_unlearn
         serving = manifest.version(manifest.serving)
         target = manifest.version(manifest.wanted)
         if not (learning or target) and serving and serving.erasures is not None:
@@ -271,7 +267,7 @@ class Learner:
         if not learning:
             seen.changes, seen.labels = history.refitted.changes, history.refitted.labels
             self._live = None
-        history.refitted, history.built, history.in_full = seen, self._now, in_full
+        history.refitted, history.built = seen, self._now
 
     def _promote(self, candidate: Candidate, *, forced: bool) -> None:
         history, registry, manifest = self._history, self._registry, self._registry.manifest

@@ -146,19 +146,22 @@ class Ledger:
         """A language's rows as of a mark, in key order and within `room` bytes. Labels displace at most half."""
         sample, labelled = (self._store.keys(_section(half, lang), limit=2 * self._size) for half in HALVES)
         found: dict[bytes, Row] = {}
+
+        def take(keys: Sequence[bytes], most: float, most_bytes: float) -> bytes | None:
+            """Adds rows until there are `most` in all, or `most_bytes`. Returns the first key that is left out."""
+            used = sum(len(row.packed) for row in found.values())
+            for key, row in self._rows([key for key in keys if key not in found], lang, mark):
+                if len(found) >= most or used >= most_bytes:
+                    return key
+                found[key], used = row, used + len(row.packed)
+            return None
+
+        take(labelled, self._size // 2, room / 2)
         # The sample is taken in key order, so any first part of it is uniform too.
-        for keys, most, spare in ((labelled, self._size // 2, room // 2), (sample, self._size * (1 + SLACK), 0)):
-            for key, row in self._rows(keys, lang, mark):
-                if key not in found:
-                    if len(found) >= most or room <= spare:
-                        break
-                    room -= len(row.packed)
-                found[key] = row._replace(sampled=keys is sample)
-        for key, row in self._rows([key for key in labelled if key not in found], lang, mark):
-            if len(found) >= self._size or room <= 0:
-                break
-            found[key], room = row._replace(sampled=False), room - len(row.packed)
-        return [found[key] for key in sorted(found)]
+        end = take(sample, self._size * (1 + SLACK), room)
+        if not end:
+            take(labelled, self._size, room)
+        return [row._replace(sampled=False) if end and key >= end else row for key, row in sorted(found.items())]
 
     def for_update(self, keys: Sequence[bytes], lang: str) -> list[Row]:
         return [row for _, row in self._rows(keys, lang, just_answered=True)]

@@ -19,6 +19,7 @@ from agewatch.profiling.models.model import Model
 
 STORED_VERSIONS = 5
 LISTED_VERSIONS = 100  # those that are no longer stored can be learnt again from the ledger
+UPDATE_BYTES = 32 << 20  # of small updates, after which they are merged into one
 SWEEP_DISTANCE = 0.3  # in log odds: how far users' scores move, on average, before all are scored again
 
 
@@ -128,6 +129,9 @@ class Registry:
         """Stores a small update of the serving version."""
         manifest = self.manifest
         name = storage.version_of(f"{manifest.serving} {manifest.updates[-1:]}".encode() + update)
+        if manifest.update_bytes > UPDATE_BYTES:
+            update = updates.encode(self.model(self.serving.version).parts, updates.apply(self.serving, update).parts)
+            self._delete_updates()
         self._write(MODEL_UPDATES, name, update)
         manifest.updates.append(name)
         manifest.update_bytes += len(update)
@@ -167,11 +171,14 @@ class Registry:
 
     def _serve(self, name: str, moved: float) -> None:
         manifest = self.manifest
-        for update in manifest.updates:
-            self._delete(MODEL_UPDATES, update)
-        manifest.swept = self.manifest.swept or manifest.serving
-        manifest.serving, manifest.updates, manifest.update_bytes = name, [], 0
+        self._delete_updates()
+        manifest.swept, manifest.serving = manifest.swept or manifest.serving, name
         self._move(name, moved if manifest.swept else SWEEP_DISTANCE)
+
+    def _delete_updates(self) -> None:
+        for name in self.manifest.updates:
+            self._delete(MODEL_UPDATES, name)
+        self.manifest.updates, self.manifest.update_bytes = [], 0
 
     def _move(self, name: str, distance: float) -> None:
         manifest = self.manifest

@@ -3,7 +3,6 @@
 import msgspec
 from msgspec.structs import replace
 
-from agewatch.daemon.messages import encode
 from agewatch.profiling.evidence.records import Example
 from agewatch.profiling.features import bags
 
@@ -13,7 +12,7 @@ _EXAMPLE = msgspec.msgpack.Decoder(Example)
 
 
 def pack(example: Example) -> bytes:
-    return _COMPRESSED + encode(_with_bag(example, bags.compress(example.subject.bag)))
+    return _COMPRESSED + msgspec.msgpack.encode(_with_bag(example, bags.compress(example.subject.bag)))
 
 
 def unpack(row: bytes) -> Example:
@@ -33,7 +32,7 @@ def with_label(sampled: bytes, labelled: bytes) -> bytes:
     old, new = (_EXAMPLE.decode(memoryview(row)[1:]) for row in (sampled, labelled))
     if abs((old.subject.declared or 0) - (new.subject.declared or 0)) > _SAME_AGE:
         return labelled
-    return _COMPRESSED + encode(replace(new, subject=old.subject))
+    return _COMPRESSED + msgspec.msgpack.encode(replace(new, subject=old.subject))
 
 
 def _with_bag(example: Example, bag: bytes) -> Example:

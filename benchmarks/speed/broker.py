@@ -13,6 +13,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from agewatch.daemon.kafka import clients
+from agewatch.daemon.kafka.publisher import publishing
 from agewatch.daemon.settings.kafka import KafkaSettings
 from benchmarks.speed.inputs import Event, Inputs, Stream
 from benchmarks.speed.sources import source
@@ -128,23 +129,24 @@ def _latency(inputs: Inputs, bootstrap: str, rate: float) -> None:
     kafka, probes = _new_topics(bootstrap), (SETTLING_SECONDS + LATENCY_SECONDS) * PROBES_A_SECOND
     each = round(rate / PROBES_A_SECOND)
     events = inputs.posts(10_000, each * probes)
-    load = [(event["user_id"].encode(), json.dumps(event).encode()) for event in events]
+    load = [(event["user_id"], json.dumps(event).encode()) for event in events]
     sent: dict[bytes, float] = {}
     topic, over = f"{kafka.prefix}.posts", threading.Event()
     options = (*inputs.scoring, "--budget", 0)
     with _workers(inputs, kafka, 1, options) as (worker,), ThreadPoolExecutor(1) as pool:
         arrivals = pool.submit(_arrivals, kafka, probes, over)
         try:
-            with closing(clients.producer(kafka, linger_ms=5, batch_size=1 << 17)) as producer:
+            with publishing(kafka, topic) as publisher:  # KafkaProducer.send would take a core from the worker
                 start = time.monotonic()
                 for probe in range(probes):
                     time.sleep(max(0.0, start + probe / PROBES_A_SECOND - time.monotonic()))
-                    for key, value in load[probe * each : (probe + 1) * each]:
-                        producer.send(topic, value, key)
-                    key = f"probe{probe}".encode()
-                    sent[key] = time.monotonic()
+                    for user, value in load[probe * each : (probe + 1) * each]:
+                        publisher.send(user, value)
+                    user = f"probe{probe}"
+                    sent[user.encode()] = time.monotonic()
                     for event in PROBE:
-                        producer.send(topic, json.dumps({"user_id": key.decode(), **event}).encode(), key)
+                        publisher.send(user, json.dumps({"user_id": user, **event}).encode())
+                    publisher.confirm()
                 reached = len(load) / (time.monotonic() - start)
             arrived = arrivals.result(60)
         finally:

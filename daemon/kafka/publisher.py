@@ -9,7 +9,7 @@ from kafka.errors import KafkaError
 
 from agewatch.daemon.kafka import client_patches, clients, topics
 from agewatch.daemon.kafka.batch_writer import BatchWriter, by_key
-from agewatch.daemon.settings import Settings
+from agewatch.daemon.settings.kafka import KafkaSettings
 
 CONFIRM_SECONDS = 0.25  # the longest that an event waits, however slowly the next one comes
 DELIVERY_SECONDS = 60
@@ -44,7 +44,7 @@ class Publisher:
 
 
 @contextmanager
-def publishing(settings: Settings, topic: str) -> Iterator[Publisher]:
+def publishing(settings: KafkaSettings, topic: str) -> Iterator[Publisher]:
     """When the block ends, in any way, the brokers have every event sent in it, or else AgewatchError is raised."""
     with clients.admin(settings) as admin:
         topics.require(admin, [topic])

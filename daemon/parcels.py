@@ -10,6 +10,7 @@ from agewatch.profiling.errors import AgewatchError
 
 PARCEL_FORMAT = 2
 PARCEL_BYTES = 800_000  # under Kafka's default limit for one record
+FIRST_ITEMS, FILLED = 1200, 0.85  # tried in the first record, and the share of its room that each next one aims at
 
 
 class Divisible(Protocol):
@@ -22,16 +23,14 @@ Items = TypeVar("Items", bound=Divisible)
 
 
 def parcels(items: Items, body: Callable[[Items], Any] = lambda items: items) -> Iterator[bytes]:
-    """The items, in order, in as few records as will fit. `body` gives what to encode for some of them."""
-    if not len(items):
-        return
-    encoded = encode(body(items))
-    if len(encoded) <= PARCEL_BYTES or len(items) == 1:
-        yield bytes([PARCEL_FORMAT]) + encoded
-        return
-    step = max(1, len(items) // (len(encoded) // PARCEL_BYTES + 2))
-    for start in range(0, len(items), step):
-        yield from parcels(items[start : start + step], body)
+    """The items, in order, in records that fit. `body` gives what to encode for some of them."""
+    start, step = 0, FIRST_ITEMS
+    while len(some := items[start : start + step]):
+        encoded = encode(body(some))
+        if len(encoded) <= PARCEL_BYTES or len(some) == 1:
+            yield bytes([PARCEL_FORMAT]) + encoded
+            start += len(some)
+        step = max(1, int(FILLED * len(some) * PARCEL_BYTES / len(encoded)))
 
 
 def unpack(parcel: bytes, decoder: "msgspec.msgpack.Decoder[T]", upgrade: Callable[[bytes], T]) -> T:

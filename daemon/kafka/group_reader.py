@@ -18,7 +18,7 @@ from agewatch.daemon.settings import Settings
 
 log = logging.getLogger(__name__)
 
-BATCH_EVENTS = 14_000  # larger batches are little faster, and take more memory
+BATCH_EVENTS = 10_000  # larger batches are little faster, and take more memory
 BATCH_PARCEL_BYTES = 16 << 20
 FETCH_BYTES = 4 << 20
 FETCH_WAIT_MS = 100  # for a fetch that is known to have records

@@ -49,8 +49,8 @@ def tokenised(texts: Texts) -> tuple[Texts, Tokens]:
     for at in np.flatnonzero(signs | (spans[:, 1] - spans[:, 0] > MAX_POST_CHARACTERS)).tolist():
         if (text := readable(typed := texts[at], int(signs[at]))) != typed:
             changed[at] = text
-    if changed:
-        more, spans = Texts.of(list(changed.values())), spans.copy()
-        spans[list(changed)] = more.spans + len(codes)
-        texts, codes = Texts(texts.text + more.text, spans), np.concatenate([codes, code_points(more.text)])
-    return texts, Tokens(codes, spans)
+    if not changed:
+        return texts, Tokens([codes], spans)
+    more, spans = Texts.of(list(changed.values())), spans.copy()
+    spans[list(changed)] = more.spans + len(codes)
+    return Texts(texts.text + more.text, spans), Tokens([codes, code_points(more.text)], spans)

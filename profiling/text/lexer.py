@@ -300,10 +300,8 @@ def _token(text: Codes, at: int, trie: Trie) -> tuple[int, int]:
 
 @compiled
 def classify(codes: Codes, classes: Codes, text: Codes) -> None:
-    """Fills `text` with the classified `codes`, and then with spaces."""
     for at in range(len(codes)):
         text[at] = classes[codes[at]]
-    text[len(codes) :] = classes[_BLANK]
 
 
 @inner

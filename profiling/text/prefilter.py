@@ -146,7 +146,7 @@ def _ways(number: str, joiners: str) -> str:
 
 @cache
 def _rarity(words: Words) -> float:
-    """Long words are rare. Numbers cost nothing, as most phrases need one, but "first" is no anchor."""
-    if any(word.endswith("º") and number_range(word).start <= 2 for word in words):
+    """Long words are rare. Numbers cost nothing, as most phrases need one, but "one" and "first" are no anchors."""
+    if any(word in ("1", "2") or (word.endswith("º") and number_range(word).start <= 2) for word in words):
         return 0
     return min(math.inf if is_number(word) else len(word) for word in words)

@@ -4,7 +4,7 @@ The text should be what a person sees (see `markup`). The rules are in `lexer`.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from functools import cache
 from itertools import product
@@ -94,18 +94,20 @@ def _kind(text: str, found: int) -> int:
 
 
 class Tokens:
-    """The tokens of many texts, which lie at `spans` (start and stop) in `codes` with white space between them.
+    """The tokens of many texts, which lie at `spans` (start and stop) in the joined `parts`, between white space.
 
     `rows` has each token's start and end in `text`, and the lexer's kind. `ends` has where each span's tokens stop.
     """
 
-    def __init__(self, codes: Codes, spans: NDArray[np.int64]) -> None:
-        self.text = np.empty(len(codes) + PADDING, np.uint32)
-        rows, self.ends = np.empty((len(codes) + 1, 3), np.uint32), np.empty(len(spans), np.int64)
-        self.opens_line = np.zeros(len(rows), np.bool_)
-        lexer.classify(codes, classes(), self.text)
-        lexer.scan(self.text, spans, _trie(), rows, self.opens_line, self.ends)
-        self.rows = rows[: self.ends[-1]]
+    def __init__(self, parts: Sequence[Codes], spans: NDArray[np.int64]) -> None:
+        self.text, at = np.empty(sum(map(len, parts)) + PADDING, np.uint32), 0
+        for codes in (*parts, code_points(" " * PADDING)):
+            lexer.classify(codes, classes(), self.text[at:])
+            at += len(codes)
+        self.rows, self.ends = np.empty((at, 3), np.uint32), np.empty(len(spans), np.int64)
+        self.opens_line = np.zeros(at, np.bool_)
+        lexer.scan(self.text, spans, _trie(), self.rows, self.opens_line, self.ends)
+        self.rows.resize((self.ends[-1], 3), refcheck=False)  # frees the rest
 
     def spelt(self, places: NDArray[np.integer]) -> tuple[Column, NDArray[np.uint32]]:
         """The texts of some tokens, in plain letters, and their places in KINDS."""
@@ -122,5 +124,5 @@ def tokenize(text: str) -> list[Token]:
     >>> [token.text for token in tokenize("Hola:-)ketal")]
     ['Hola', ':-)', 'ketal']
     """
-    rows = Tokens(code_points(text), np.array([[0, len(text)]])).rows.tolist()
+    rows = Tokens([code_points(text)], np.array([[0, len(text)]])).rows.tolist()
     return [Token(text[start:end], start, end, KINDS[_kind(text[start:end], kind)]) for start, end, kind in rows]

@@ -107,7 +107,7 @@ class Tokens:
         self.rows, self.ends = np.empty((at, 3), np.uint32), np.empty(len(spans), np.int64)
         self.opens_line = np.zeros(at, np.bool_)
         lexer.scan(self.text, spans, _trie(), self.rows, self.opens_line, self.ends)
-        self.rows.resize((self.ends[-1], 3), refcheck=False)  # frees the rest
+        self.rows = self.rows[: self.ends[-1]]
 
     def spelt(self, places: NDArray[np.integer]) -> tuple[Column, NDArray[np.uint32]]:
         """The texts of some tokens, in plain letters, and their places in KINDS."""

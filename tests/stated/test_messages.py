@@ -8,9 +8,9 @@ ASKING = {
     "secrecy": [
         "dont tell ur parents ok?", "this is our little secret", "keep this between us",
         "delete these messages", "não conta pra sua mãe", "nobody needs to know", "promise you won't tell anyone",
-        "no one has to ever know", "your mom doesn't need to know", "no le digas a tus padres q hablamos", "será nuestro secreto",
+        "your mom doesn't need to know", "no le digas a tus padres q hablamos", "será nuestro secreto",
         "que quede entre nosotros", "borra el chat", "no se lo cuentes a nadie", "que nadie se entere",
-        "tus papás no tienen que saber",
+        "tus papás no tienen que saber", "no one has to ever know",
     ],
     "address": [
         "where do u live", "whats ur address", "which school do you go to?", "send me your location", "onde vc mora",

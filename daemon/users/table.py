@@ -225,6 +225,7 @@ class UserTable:
         }
         for slot in slots[self._bag_changed[slots]].tolist():
             changes[BAGS + self.keys[slot]] = self._bags[slot] and bags.compress(self._bags[slot])
+            self._bags[slot] = None  # its memory then serves the commit
         store.put_many((key, value) for key, value in changes.items() if value)
         for key in [key for key, value in changes.items() if not value]:
             store.delete(key)

@@ -73,7 +73,7 @@ class PartLearner:
         bags, keys = _bags(every), _keys(every)
         rows = self._vocabulary.rows(bags)
         original = self._lookalikes.are_original(rows, keys)
-        beliefs, chosen, every = self._screen.apply(Ages.of(every), self._first_heads.margins(bags, fold(keys)))
+        beliefs, chosen, every = self._screen.apply(Ages.of(every), self._first.margins(rows, fold(keys)))
         self._calibrate(_those(every[: len(examples)], original))
         self._style.learn_many(rows, Counts(bags), fold(keys), beliefs.only(original), chosen.only(original))
         self._serve(self._style.style)
@@ -86,10 +86,9 @@ class PartLearner:
         original = self._lookalikes.fit(rows, keys, np.array([each.subject.declared for each in ages.examples], float))
         ages = ages.only(original)
 
-        first = HeadLearner(self._vocabulary, start)
-        first.fit(rows, Targets(ages.reference).bounds(ages.reference), folds, _FIRST_PASSES)
-        margins, self._first_heads = first.margins(rows, folds), first.heads()
-        del first
+        self._first = HeadLearner(self._vocabulary, start)
+        self._first.fit(rows, Targets(ages.reference).bounds(ages.reference), folds, _FIRST_PASSES)
+        margins = self._first.margins(rows, folds)
         self._screen = Screen(ages, margins)
         beliefs, chosen, examples = self._screen.apply(ages, margins)
         if not (declared_suffice := ages.declared_suffice):

@@ -6,19 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from agewatch.profiling.evidence import contacts, kinds
-from agewatch.profiling.evidence.age_classes import ADULT_CLASS, CLASSES, MINIMUM_AGES, UNDECLARED, Ints, age_class
+from agewatch.profiling.evidence.age_classes import CLASSES, MINIMUM_AGES, UNDECLARED, Ints, age_class
 from agewatch.profiling.evidence.age_classes import Floats as Floats
 from agewatch.profiling.evidence.claims import ASSUMED, CLEAR, Learnt
 from agewatch.profiling.evidence.records import Claim, Subject
 
-PARTS = ("base", "declared", "nearly_adult", "style", *(kind.name for kind in kinds.KINDS), "contacts", "intercept")
+PARTS = ("base", "declared", "style", *(kind.name for kind in kinds.KINDS), "contacts", "intercept")
 BASE, DECLARED, STYLE, CONTACTS, INTERCEPT = map(PARTS.index, ("base", "declared", "style", "contacts", "intercept"))
-NEARLY_ADULT, STATED = map(PARTS.index, ("nearly_adult", "stated"))
 # The second level's weights for each minimum age until labels come: Bayes' rule, with style discounted. Slopes learnt
 # from declared ages run high, because some of the model's own errors are explained away as lies.
 FIXED = np.tile([1.0] * (len(PARTS) - 1) + [0.0], (len(MINIMUM_AGES), 1))
 FIXED[:, STYLE] = [0.9] * (len(MINIMUM_AGES) - 1) + [0.85]
-FIXED[:, NEARLY_ADULT] = 0
 
 
 class Evidence(NamedTuple):
@@ -57,10 +55,6 @@ def joined(evidence: Evidence, learnt: Learnt) -> Floats:
         priors[users] = after = before + clearness * np.maximum(ASSUMED[evidence.declared[users]] - before, 0)
         chances[users] *= likelihoods * (after / before)
         add(PARTS.index(kind.name), users, chances[users])
-
-    # Many who declare 17 truthfully already write and talk like adults. This part can take some of that evidence back.
-    like_adults = np.maximum(-parts[:, -1, STYLE] - parts[:, -1, STATED], 0)
-    parts[:, -1, NEARLY_ADULT] = like_adults * (evidence.declared == ADULT_CLASS - 1)
 
     if len(users := np.flatnonzero(evidence.contacts.any(axis=1))):
         own = chances[users]

@@ -10,14 +10,11 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from agewatch.profiling.evidence.age_classes import CLASSES, Floats, covered
-from agewatch.profiling.evidence.odds import INTERCEPT, NEARLY_ADULT, PARTS
+from agewatch.profiling.evidence.odds import INTERCEPT, PARTS
 
 # How far labels may move each weight from the fixed combination, as a standard deviation.
 _SPREADS = {"base": 1e-3, "stated": 0.15, "signal": 0.3, "intercept": 0.5}
 _USUAL_SPREAD = 0.2
-# The share of the evidence against a declared 17-year-old that a probability leaves out, until labels say otherwise.
-# A small network has too few such labels to learn it from nothing.
-_NEARLY_ADULT = 0.3
 # Before scores are called probabilities, so many labels must lie on each side of an age. Those on users whose age was
 # never in doubt test no score, so the labels' variances must also add up to as much as that of 16 even chances.
 _LEAST_LABELS, _LEAST_VARIANCE = 10, 4.0
@@ -87,8 +84,6 @@ class Calibration:
     """A second level for each minimum age, starting from the `weights` of PARTS, which may be `calibrated` already."""
 
     def __init__(self, weights: Floats, calibrated: NDArray[np.bool_]) -> None:
-        weights = weights.copy()
-        weights[-1, NEARLY_ADULT] = _NEARLY_ADULT
         spreads = [_SPREADS.get(name, _USUAL_SPREAD) for name in PARTS]
         self._levels = [SecondLevel(dict(zip(PARTS, zip(row, spreads, strict=True), strict=True))) for row in weights]
         self._was_calibrated = calibrated
@@ -109,7 +104,6 @@ class Calibration:
     def weights(self) -> Floats:
         weights = np.array([level.weights for level in self._levels])
         weights[:, :INTERCEPT] = np.maximum(weights[:, :INTERCEPT], 0)  # a reason never counts the opposite way
-        weights[~self.calibrated, NEARLY_ADULT] = 0
         return weights
 
     @property

@@ -4,13 +4,10 @@ import numpy as np
 import pytest
 from river import checks, linear_model, optim
 
-from agewatch.profiling.evidence.claims import ASSUMED
-from agewatch.profiling.evidence.odds import FIXED, log_odds
-from agewatch.profiling.evidence.records import Subject
 from agewatch.profiling.models import forest, head_learning, hinge, second_level
 from agewatch.profiling.models.head_learning import Matrix
 from agewatch.profiling.models.hinge import Hinge, Rows
-from agewatch.profiling.models.second_level import Calibration, SecondLevel
+from agewatch.profiling.models.second_level import SecondLevel
 from tests.models import crowd
 
 RANDOM = np.random.default_rng(0)
@@ -120,11 +117,3 @@ def test_rivers_estimator_checks_pass(estimator):
 @pytest.mark.parametrize("module", [hinge, second_level])
 def test_the_examples_in_docstrings_run(module):
     assert doctest.testmod(module).failed == 0
-
-
-@pytest.mark.parametrize("calibrated", [False, True])
-def test_a_probability_allows_for_17_year_olds_who_write_like_adults(calibrated):
-    like_adults = np.tile([0.01] * 6 + [1.0], (2, 1))
-    parts = log_odds([Subject(0, b"", declared) for declared in (16.5, 17.5)], ASSUMED, like_adults)
-    at_16, at_17 = -parts[:, -1] @ Calibration(FIXED, np.full(len(FIXED), calibrated)).weights[-1]
-    assert at_16 > 0 and (at_17 < 0 if calibrated else at_17 == pytest.approx(at_16))

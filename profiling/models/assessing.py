@@ -56,6 +56,7 @@ class Assessments:
         floors: Floats,
         minimum_ages: Ints,
         calibrated: Flags,
+        overstated: Floats,
         declared: Floats,
         ages: Floats,
     ) -> None:
@@ -65,7 +66,7 @@ class Assessments:
             raise ValueError(f"a minimum age must be from {MINIMUM_AGES[0]} to {MINIMUM_AGES[-1]}")
         rows = np.arange(len(parts))[:, None]
         self._claims, self._declared, self._ages, self._parts = evidence.claims, declared, ages, parts
-        self._calibrated = calibrated[rows, edges]
+        self._calibrated, self._overstated = calibrated[rows, edges], overstated
         signed = parts[rows, edges] * _SIGNS[:, None] + 0.0  # the sum turns -0.0 into 0.0
         self.scores: Floats = signed.sum(axis=2)
         self.styled: Flags = ~np.isnan(ages)
@@ -95,18 +96,18 @@ class Assessments:
     def __getitem__(self, at: int) -> Assessment:
         styled = bool(self.styled[at])
         columns = (
-            each[at].tolist() for each in (self.scores, self._calibrated, self.passes, self._possible, self._reasons)
+            each[at].tolist() for each in (self.scores, self._probabilities, self.passes, self._possible, self._reasons)
         )
         young, old = (
             Finding(
                 score,
-                0.5 + 0.5 * math.tanh(score / 2) if calibrated else None,
+                None if math.isnan(probability) else probability,
                 passes,
                 possible and score >= HOLDING_FLOOR,
                 style if styled else None,
                 {name: added for name, added in zip(_OTHER_PARTS, others, strict=True) if abs(added) > _SLIGHT},
             )
-            for score, calibrated, passes, possible, (style, *others) in zip(*columns, strict=True)
+            for score, probability, passes, possible, (style, *others) in zip(*columns, strict=True)
         )
         p, age = (self._bands[at], float(self._ages[at])) if styled else (None, None)
         return Assessment(young, old, p, age, bool(self._minor[at]))
@@ -134,6 +135,10 @@ class Assessments:
     def estimated_ages(self) -> Ints:
         """Each user's youngest and oldest likely age, in whole years."""
         return age_ranges.likely(self.chances, self._declared, self._ages, self._claims)
+
+    @cached_property
+    def _probabilities(self) -> Floats:
+        return np.where(self._calibrated, _logistic(self.scores - self._overstated * self._reasons[:, :, 0]), np.nan)
 
     @cached_property
     def _by_age(self) -> Floats:
@@ -166,6 +171,7 @@ def assess_users(
     priors = np.array([used[0].priors if used else ASSUMED, *(part.priors for part in used)])
     weights = np.array([FIXED, *(part.weights for part in used)])
     calibrated = np.array([np.zeros(len(FIXED), bool), *(part.calibrated for part in used)])
+    overstated = np.array([np.zeros(2), *(part.overstated for part in used)])
     numbers = {lang: number for number, lang in enumerate(skilled, 1)}
     styled = ~np.isnan(styles.likelihoods[:, 0])
     which = np.array([numbers.get(lang or "", 0) for lang in styles.languages], np.int64) * styled
@@ -176,7 +182,9 @@ def assess_users(
     lower = styled & (classes == UNDECLARED) & ~calibrated[which].any(axis=1)
     floors = np.where(lower[:, None], _UNDECLARED_FLOORS, _FLOORS)
     floors += (_CONNECTED_FLOORS - floors) * np.interp(homophily.informed_share(learnt), _CONNECTED, (0, 1))
-    return Assessments(evidence, odds, floors, np.asarray(minimum_ages), calibrated[which], declared, ages)
+    return Assessments(
+        evidence, odds, floors, np.asarray(minimum_ages), calibrated[which], overstated[which], declared, ages
+    )
 
 
 def network_priors(parts: Mapping[str, Part]) -> Floats | None:

@@ -19,6 +19,10 @@ Arrays = Mapping[str, NDArray[Any]]
 _FORMAT_1_PARTS = ("base", "declared", "style", "stated", "bio", "signal", "intercept")
 LEAST_EXAMPLES = 30  # with an age, for a language to get a part
 LEAST_WORDS = 30  # before style counts towards an alert
+# A part that learnt from few users takes its own errors for false ages, most of all among its suspects. These are the
+# shares of style's evidence that are then false, for being too young and for being an adult.
+_OVERSTATED = np.array([0.07, 0.3])
+_FEW_USERS = 2000, 5000  # between which those shares fall to nothing
 _UNRELATED = 0.005  # the chance that someone's style says nothing of their age: pasted text, lyrics, a game
 
 
@@ -45,6 +49,12 @@ class Part:
             raise ValueError("its second level is malformed")
         if not (np.all(self.priors > 0) and np.all(self.shares > 0)):
             raise ValueError("its priors are not chances")
+
+    @property
+    def overstated(self) -> Floats:
+        """For each suspicion, the share of style's evidence that a probability leaves out. Labels mend the cause."""
+        unlabelled = 1 - self.labels / max(self.examples, 1)
+        return _OVERSTATED * unlabelled * float(np.interp(self.examples, _FEW_USERS, (1, 0)))
 
     def likelihoods(self, features: Floats) -> Floats:
         """How much likelier each author's style is in each class than among all users."""

@@ -28,7 +28,12 @@ def priors(false=0.02):
 
 def part(false=0.02, examples=1000):
     return SimpleNamespace(
-        priors=priors(false), weights=FIXED, calibrated=np.zeros(6, bool), skilled=True, examples=examples
+        priors=priors(false),
+        weights=FIXED,
+        calibrated=np.zeros(6, bool),
+        skilled=True,
+        examples=examples,
+        overstated=np.zeros(2),
     )
 
 

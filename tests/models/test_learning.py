@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -121,6 +123,16 @@ def test_scores_become_probabilities_once_labels_come(cold):
     chances = [chance for chance in chances if chance is not None]
     assert crowd.assessed(cold, subjects[:1], [14])[0].young.probability is None
     assert np.mean(chances) == pytest.approx(np.mean(ages < 14), abs=0.015)
+
+
+def test_a_small_network_s_probabilities_count_style_for_less_and_its_cases_stay(cold):
+    def finding(examples, labels):
+        part = dataclasses.replace(cold.parts["en"], calibrated=np.ones(6, bool), examples=examples, labels=labels)
+        return crowd.assessed(Model({"en": part}), [crowd.subject(35, 5000, 15)], [14])[0].old
+
+    small, labelled_in_full, large = finding(2000, 100), finding(2000, 2000), finding(10_000, 100)
+    assert large.probability == labelled_in_full.probability == pytest.approx(1 / (1 + np.exp(-large.score)))
+    assert small.probability < large.probability - 0.05 and small.score == large.score and small.passes
 
 
 def test_a_base_model_outlasts_a_small_ledger_and_learns_from_a_large_one(trained):

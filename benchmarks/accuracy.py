@@ -22,7 +22,7 @@ from benchmarks.accuracy_streams import OLD, YOUNG, Stream, changes
 Row = tuple[str, Sequence[float]]
 CALIBRATION_BINS = 10
 DEFAULT_BUDGET = 100
-REVIEWED_NETWORKS = {2000: 7, 14_751: 1}  # how many of each size are made from the bloggers
+REVIEWED_NETWORKS = {2000: 7, 4900: 3, 14_751: 1}  # how many of each size are made from the bloggers
 
 
 @dataclass(frozen=True)
@@ -129,14 +129,14 @@ def reviews(bench: Bench, seed: int) -> Iterator[Row]:
     stream = bench.stream(seed, "--unlabelled", bench.blog("train"), bench.blog("dev"))
     names = random.Random(seed).sample(sorted(stream.users), len(stream.users))
     for size, networks in REVIEWED_NETWORKS.items():
-        for number in range(networks):
-            forecasts = accuracy_reviews.forecasts(stream, set(names[number * size :][:size]))
-            for kind, cases in forecasts.items():
-                name = f"{size} users, number {number}, `{kind}`: cases with a probability / its mean / share right"
+        found = [accuracy_reviews.forecasts(stream, set(names[number * size :][:size])) for number in range(networks)]
+        for kind in YOUNG, OLD:
+            if cases := [case for forecasts in found for case in forecasts.get(kind, ())]:
+                name = f"{networks} of {size} users, `{kind}`: cases with a probability / its mean / share right"
                 yield name, (len(cases), *np.mean(cases, axis=0))
 
 
-SEEDED, ONCE = (no_labels, labelled, honest, trained, spliced), (predictions, parts, disturbances, reviews)
+SEEDED, ONCE = (no_labels, labelled, honest, trained, spliced, reviews), (predictions, parts, disturbances)
 SECTIONS = {each.__name__: each for each in SEEDED + ONCE}
 
 
@@ -150,15 +150,16 @@ def _summary(values: Sequence[float]) -> str:
 @click.option("--data", type=click.Path(exists=True, path_type=Path), required=True, help="Holds blog/ and cows/.")
 @click.option("--maker", type=click.Path(exists=True, path_type=Path), required=True, help="The stream maker.")
 @click.option("--seeds", default=3, show_default=True, help="How many streams of each kind.")
+@click.option("--first-seed", default=0, show_default=True, help="For streams that nothing was tuned on.")
 @click.option("--only", type=click.Choice(list(SECTIONS)), multiple=True, help="Run just these sections.")
-def main(data: Path, maker: Path, seeds: int, only: tuple[str, ...]) -> None:
+def main(data: Path, maker: Path, seeds: int, first_seed: int, only: tuple[str, ...]) -> None:
     """Print each figure's mean over the seeds, and its range."""
     click.echo("| Measure | Result |\n|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(data, maker, Path(folder))
         for name in only or SECTIONS:
             found = defaultdict(list)
-            for seed in range(1 if SECTIONS[name] in ONCE else seeds):
+            for seed in range(first_seed, first_seed + (1 if SECTIONS[name] in ONCE else seeds)):
                 for measure, figures in SECTIONS[name](bench, seed):
                     found[measure].append(figures)
             for measure, runs in found.items():

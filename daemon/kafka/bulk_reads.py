@@ -86,6 +86,11 @@ def places(reader: KafkaConsumer) -> dict[TopicPartition, Place]:
     }
 
 
+def has_fetched(reader: KafkaConsumer) -> bool:
+    """Whether an answer from a broker still holds partitions that `poll` has not given out."""
+    return bool(reader._fetcher._completed_fetches)
+
+
 class _Fetch(Fetcher.PartitionRecords):  # type: ignore[misc]
     """What one fetch brought of one partition."""
 

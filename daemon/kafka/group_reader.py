@@ -18,7 +18,7 @@ from agewatch.daemon.settings import Settings
 
 log = logging.getLogger(__name__)
 
-BATCH_EVENTS = 10_000  # larger batches are little faster, and take more memory
+BATCH_EVENTS = 5_000  # larger batches are little faster, and take more memory
 BATCH_PARCEL_BYTES = 16 << 20
 FETCH_BYTES = 4 << 20
 FETCH_WAIT_MS = 100  # for a fetch that is known to have records
@@ -122,6 +122,9 @@ class GroupReader:
                     events += sum(map(len, fetches))
                 else:
                     parcel_bytes += sum(each.size for each in fetches)
+            if fetched and bulk_reads.has_fetched(self._consumer):
+                wait_ms = 0
+                continue
             is_drained = not self.is_behind()
             if not fetched or (is_drained and was_drained):
                 break

@@ -10,7 +10,7 @@ import click
 
 from agewatch.profiling.errors import AgewatchError
 
-COLLECT_AFTER_OBJECTS = 200_000  # importing, and each batch of events, makes many objects and next to no cycles
+COLLECT_AFTER_OBJECTS = 100_000  # importing, and each batch of events, makes many objects and next to no cycles
 
 # Each command is the function of its name in the module given here.
 COMMANDS = {

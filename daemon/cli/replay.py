@@ -41,14 +41,13 @@ def replay(files: tuple[str, ...], source: str | None, estimates_file: Path | No
     """
     from tqdm import tqdm
 
-    from agewatch.daemon import logs, settings
-    from agewatch.daemon.allocator import Allocator
+    from agewatch.daemon import allocator, logs, settings
     from agewatch.daemon.ingest.files import open_file
     from agewatch.daemon.replay import Replay
 
     loaded = settings.load(**options)
     logs.configure(loaded)
-    Allocator()
+    allocator.keep_freed_memory()
     totals: Counter[str] = Counter()
 
     def emit(alerts: Sequence["Alert"]) -> None:

@@ -9,7 +9,7 @@ from agewatch.daemon.users.batch import Indices
 from agewatch.profiling.compiled import inner
 from agewatch.profiling.ragged import Ragged, copy_rows
 
-SPARE, LEAST_SPARE_BYTES = 0.4, 4 << 20  # the room after the lists: a share of their size, and at least so much
+SPARE, LEAST_SPARE_BYTES = 0.3, 3 << 20  # the room after the lists: a share of their size, and at least so much
 UNTOUCHED = 3  # the array is made this many times too large. A page takes memory only once it is written.
 
 
@@ -26,6 +26,10 @@ class Lists:
 
     def __getitem__(self, slots: Indices) -> Ragged:
         return Ragged(self._items, self._starts[slots], self._ends[slots])
+
+    def memory(self, slots: Indices) -> Indices:
+        """The bytes that each list takes, with its share of the spare room."""
+        return (self[slots].sizes * (self._items.itemsize * (1 + SPARE))).astype(np.int64)
 
     def add_slots(self, count: int) -> None:
         self._starts, self._ends = np.pad(self._starts, (0, count)), np.pad(self._ends, (0, count))

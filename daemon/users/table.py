@@ -15,7 +15,7 @@ from agewatch.daemon.store_keys import BAGS, USERS
 from agewatch.daemon.users import rows
 from agewatch.daemon.users.batch import Indices, Objects, lengths, objects
 from agewatch.daemon.users.details import Details
-from agewatch.daemon.users.lists import Lists
+from agewatch.daemon.users.lists import SPARE, Lists
 from agewatch.daemon.users.rows import BLANK, CITED_POSTS, COLUMNS, ROW_FORMAT, Row, Summary
 from agewatch.profiling.features import bags
 from agewatch.profiling.ragged import Ragged
@@ -129,7 +129,7 @@ class UserTable:
 
     def add_pending(self, slots: Indices, terms: Ragged) -> Ragged:
         """As `Lists.append`."""
-        self._size += terms.sizes.sum() * terms.items.itemsize + POST_BYTES * len(slots)
+        self._size += int(terms.sizes.sum() * terms.items.itemsize * (1 + SPARE)) + POST_BYTES * len(slots)
         return self.pending.append(slots, terms)
 
     def reset(self, slots: Indices) -> None:
@@ -164,7 +164,7 @@ class UserTable:
         held = np.flatnonzero(self.shards != FREE)
         held = held[np.argsort(-self._used[held], kind="stable")]
         sizes = USER_BYTES + np.array([len(bag or b"") for bag in self._bags[held]], np.int64)
-        sizes += sum(rows.sizes * rows.items.itemsize for rows in (lists[held] for lists in self._lists))
+        sizes += sum(lists.memory(held) for lists in self._lists)
         sizes += [LISTED_USER_BYTES * each.social.size() if each.social else 0 for each in self.details[held]]
         kept = sizes.cumsum().searchsorted(TRIM_TO * limit)
         self.write(held[kept:])

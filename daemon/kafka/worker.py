@@ -127,7 +127,7 @@ class Worker:
                 self._count("transactions", outcome="aborted")
                 session.recover()
                 time.sleep(RETRY_SECONDS)
-            self._allocator.release_if_grown()
+            self._allocator.release_if_due()
             now = time.monotonic()
             if (stalled := now - max(connected, self._progressed)) > RECONNECT_SHARE * self._settings.stall_timeout:
                 log.warning("no progress for %.0f s; connecting to Kafka afresh", stalled)

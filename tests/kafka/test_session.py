@@ -303,3 +303,13 @@ def test_a_clock_that_jumps_for_a_moment_costs_no_case_no_user_and_no_budget(mem
     }
     assert counted_posts(worker.state, USERS) == dict.fromkeys(USERS, 1)
     assert max(record.timestamp for record in deployment.records(deployment.topics.state)) <= real() * 1000
+
+
+def test_one_turn_reads_every_partition_that_a_fetch_brought(member, deployment, new_topic):
+    topic = new_topic(partitions=6).topic
+    with clients.producer(deployment.settings) as producer:
+        for number, post in enumerate(posts(0, [f"user-{number}" for number in range(60)])):
+            producer.send(topic, json.dumps(post).encode(), partition=number % 6)
+    worker = member(inputs=[topic])
+    worker.turn_until(lambda: worker.counts["events"])
+    assert worker.counts["events"] == 60

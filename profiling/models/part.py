@@ -54,7 +54,8 @@ class Part:
     def overstated(self) -> Floats:
         """For each suspicion, the share of style's evidence that a probability leaves out. Labels mend the cause."""
         unlabelled = 1 - self.labels / max(self.examples, 1)
-        return _OVERSTATED * unlabelled * float(np.interp(self.examples, _FEW_USERS, (1, 0)))
+        shares: Floats = _OVERSTATED * unlabelled * np.interp(self.examples, _FEW_USERS, (1, 0))
+        return shares
 
     def likelihoods(self, features: Floats) -> Floats:
         """How much likelier each author's style is in each class than among all users."""

@@ -1,6 +1,7 @@
-"""Tunes glibc's allocator: for speed in a replay, and for a low peak in a worker. Elsewhere it does nothing."""
+"""When freed memory goes back to the system: late in a replay, for speed, and soon in a worker, for a low peak."""
 
 import ctypes
+import gc
 import time
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
@@ -27,7 +28,13 @@ class Allocator:
             _LIBC.mallopt(M_ARENA_MAX, 1)
 
     def release_if_due(self) -> None:
-        """Returns free pages in the middle of the heap, such as those of users who have left the cache."""
-        if _IS_GLIBC and time.monotonic() > self._released + RELEASE_SECONDS:
-            self._released = time.monotonic()
+        """Frees recent cycles, and returns the free pages in the middle of the heap. Call it between batches.
+
+        A poll that times out leaves a cycle that holds a whole fetch, in too few objects to set the collector off.
+        """
+        if time.monotonic() < self._released + RELEASE_SECONDS:
+            return
+        self._released = time.monotonic()
+        gc.collect(1)
+        if _IS_GLIBC:
             _LIBC.malloc_trim(0)

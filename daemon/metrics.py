@@ -12,14 +12,14 @@ from typing import Any, Literal
 import prometheus_client as prometheus
 
 from agewatch.daemon.alerts import KINDS, STATUSES
+from agewatch.daemon.birth_dates import DAY, HOUR
 from agewatch.daemon.ingest.events import FIELDS, TYPES
 from agewatch.daemon.ingest.reading import REASONS, SKIP_REASONS
-from agewatch.daemon.tally import Series, Tally
+from agewatch.daemon.tally import HEADS, Series, Tally
 
 log = logging.getLogger(__name__)
 
-MINUTE, HOUR, DAY = 60, 3600, 86_400
-HEADS = ("young", "old")
+MINUTE = 60
 CLASSES: dict[str, Any] = {
     "counter": prometheus.Counter,
     "gauge": prometheus.Gauge,

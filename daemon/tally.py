@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 Series = tuple[str, frozenset[tuple[str, str]]]  # a metric's name and its labels
+HEADS = ("young", "old")  # the label of each of a user's two scores
 
 
 class Tally:

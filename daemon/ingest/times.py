@@ -14,11 +14,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from agewatch.daemon.birth_dates import DAY
 from agewatch.daemon.ingest.events import MAX_AGE
 from agewatch.daemon.ingest.values import unwrapped
 from agewatch.daemon.ingest.written_dates import written_time
 
-DAY = 86_400
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC).timestamp()

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from agewatch.daemon.tally import Tally
+from agewatch.daemon.tally import HEADS, Tally
 from agewatch.daemon.users.scoring import Scored
 
-HEADS = ("young", "old")
 SPANS = np.array([[2_000], [100_000]])  # assessments that the recent and the long-run means reach back over
 
 

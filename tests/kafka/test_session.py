@@ -175,7 +175,7 @@ def test_parcels_in_transit_come_before_later_input(member, deployment, kafka_se
 
     order, engine = [], sender.assigned.engine
     read, receive = engine.accept, engine.receive
-    engine.accept = lambda *given: order.append("read") or read(*given)
+    engine.accept = lambda batches, now: read((order.append("read") or batch for batch in batches), now)
     engine.receive = lambda *given: order.append("receive") or receive(*given)
     sender.turn_until(lambda: len(sender.assigned.stores) == 4 and not order.clear())
     sender.drain(deployment)

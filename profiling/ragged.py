@@ -7,7 +7,8 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from agewatch.profiling.compiled import inner, move
+from agewatch.profiling.compiled import inner
+from agewatch.profiling.intrinsics import move
 
 Places = NDArray[np.int64]
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from agewatch.daemon.birth_dates import DAY
 from agewatch.daemon.users.batch import Indices, objects
 from agewatch.daemon.users.table import UserTable
-from agewatch.profiling.compiled import compiled, move
+from agewatch.profiling.compiled import compiled
+from agewatch.profiling.intrinsics import move
 from agewatch.profiling.ragged import Ragged
 
 WINDOW = 1000  # a user's latest events, within which an id or a text counts once

@@ -15,8 +15,9 @@ The bits, from the lowest of each byte:
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled, eight, highest_bit, inner, lowest_bit, put_eight, subroutine, wide
+from agewatch.profiling.compiled import compiled, inner, subroutine, wide
 from agewatch.profiling.features.terms import RESERVED, TERMS, WEIGHT_BITS, WEIGHT_MASK
+from agewatch.profiling.intrinsics import eight, highest_bit, lowest_bit, put_eight
 
 Bytes = NDArray[np.uint8]
 

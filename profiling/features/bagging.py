@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import add_bits, inner, lowest_bit, prefetch, subroutine, wide, wrapped
+from agewatch.profiling.compiled import inner, subroutine, wide
 from agewatch.profiling.features import bags, language_votes
 from agewatch.profiling.features.bags import ONE, WEIGHT_BITS, WEIGHT_MASK, Entries, put_count
 from agewatch.profiling.features.rows import MAX_WORDS, Rows
 from agewatch.profiling.features.terms import PAIRS, RESERVED, SHAPES
 from agewatch.profiling.features.traits import BIT
+from agewatch.profiling.intrinsics import add_bits, lowest_bit, prefetch, wrapped
 from agewatch.profiling.text.table import Integers, Numbers
 
 _FIRST_PAIR, _PAIRS = PAIRS.start, len(PAIRS)

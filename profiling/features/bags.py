@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from agewatch.profiling.compiled import LANES, compiled, copy_up_to, subroutine, wide
+from agewatch.profiling.compiled import compiled, subroutine, wide
 from agewatch.profiling.features import language_votes
 from agewatch.profiling.features.bag_coding import compress, expand
 from agewatch.profiling.features.terms import RESERVED, WEIGHT_BITS, WEIGHT_MASK
 from agewatch.profiling.features.traits import TRAITS
+from agewatch.profiling.intrinsics import LANES, copy_up_to
 from agewatch.profiling.ragged import Ragged
 from agewatch.profiling.text.table import Integers
 

@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import inner, lowest_bit
+from agewatch.profiling.compiled import inner
+from agewatch.profiling.intrinsics import lowest_bit
 from agewatch.profiling.text.column import Column
 from agewatch.profiling.text.extraction import IN_ADDRESSED_POSTS, IN_POSTS, Extraction, Extractor
 from agewatch.profiling.text.loose_lines import A_PAUSE, Pieces, TokenAtoms

@@ -4,9 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from agewatch.profiling.compiled import inner, prefetch
+from agewatch.profiling.compiled import inner
 from agewatch.profiling.features.extracting import BatchExtractor
 from agewatch.profiling.features.rows import ROW, Rows, analyse
+from agewatch.profiling.intrinsics import prefetch
 from agewatch.profiling.text import language
 from agewatch.profiling.text.extraction import Extractor
 from agewatch.profiling.text.normaliser import Normaliser

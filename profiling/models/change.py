@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled, move
+from agewatch.profiling.compiled import compiled
 from agewatch.profiling.evidence.age_classes import ADULT_CLASS
 from agewatch.profiling.evidence.records import Change
 from agewatch.profiling.features.bags import HABITS, STYLE, Counts
+from agewatch.profiling.intrinsics import move
 from agewatch.profiling.models.folds import Keys
 from agewatch.profiling.models.model import Model
 from agewatch.profiling.models.scoring import judged

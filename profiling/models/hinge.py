@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from river import base
 
-from agewatch.profiling.compiled import add_scaled, compiled, prefetch
+from agewatch.profiling.compiled import compiled
+from agewatch.profiling.intrinsics import add_scaled, prefetch
 
 _AHEAD = np.uint64(32)  # cells: far enough for a weight to arrive from memory in time
 _SUMS = np.uint64(4)  # that a row's cells are added to in turn, so that no addition waits for the one before

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled, prefetch
+from agewatch.profiling.compiled import compiled
 from agewatch.profiling.evidence.age_classes import Flags, Floats, Ints
+from agewatch.profiling.intrinsics import prefetch
 from agewatch.profiling.models.hinge import Rows
 
 _RARE_TERMS = 64  # of each author, in the index

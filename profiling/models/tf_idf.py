@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from agewatch.profiling.compiled import compiled
 from agewatch.profiling.features.bags import ONE, WEIGHT_BITS, WEIGHT_MASK
 from agewatch.profiling.features.terms import TERMS
+from agewatch.profiling.intrinsics import bit_count
 
 IDF_SHIFT = 24  # a term's cell is a 32-bit integer with its idf in the highest byte
 
@@ -38,13 +38,6 @@ def joined(bags: Sequence[bytes]) -> tuple[NDArray[np.uint32], NDArray[np.int64]
     return np.frombuffer(b"".join(bags), np.uint32), ends - sizes, ends
 
 
-def _count_bits(context: Any, number: Any) -> Any:
-    return number(number), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
-
-
-_bit_count: Any = intrinsic(_count_bits)
-
-
 @partial(compiled, any_order=True)
 def _times_idf(cells: Any, values: Any, size: Any) -> Any:
     squares = np.float32(1e-9)
@@ -64,7 +57,7 @@ def vector(entries: Any, directory: Any, table: Any, columns: Any, cells: Any, v
     for entry in entries:
         term = np.int64(entry >> WEIGHT_BITS)
         run, bit = np.int64(directory[np.uint32(term >> 5)]), term & 31
-        columns[np.uint32(size)] = (run >> 32) + _bit_count(run & ((1 << bit) - 1))
+        columns[np.uint32(size)] = (run >> 32) + bit_count(run & ((1 << bit) - 1))
         values[np.uint32(size)] = _FREQUENCY[np.uint32(entry & WEIGHT_MASK)]
         size += (run >> bit) & 1
     for at in range(size):  # alone in its loop, so that many reads from memory overlap

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled, inner, lowest_bit, subroutine, wide
+from agewatch.profiling.compiled import compiled, inner, subroutine, wide
+from agewatch.profiling.intrinsics import lowest_bit
 from agewatch.profiling.text.characters import (
     ALPHANUMERIC,
     ASCII_LETTER,

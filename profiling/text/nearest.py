@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled, inner, subroutine, wide, wrapped
+from agewatch.profiling.compiled import compiled, inner, subroutine, wide
+from agewatch.profiling.intrinsics import wrapped
 from agewatch.profiling.text import slips
 from agewatch.profiling.text.dictionary import COMMON, Dictionary
 from agewatch.profiling.text.slips import END, UNACCENTED, Habits, Letters, latin

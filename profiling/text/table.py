@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled, eight, inner, prefetch, stirred, subroutine, wide
+from agewatch.profiling.compiled import compiled, inner, subroutine, wide
+from agewatch.profiling.intrinsics import eight, prefetch, stirred
 from agewatch.profiling.text.characters import PADDING, Codes
 from agewatch.profiling.text.column import Column
 

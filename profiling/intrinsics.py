@@ -20,16 +20,15 @@ LANES = 16  # the items that `copy_up_to` takes at once
 _BIT, _BYTE, _SHORT, _WORD, _LONG, _DOUBLE = map(ir.IntType, (1, 8, 16, 32, 64, 128))
 
 
-def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:
+def _instruction(define: Callable[..., Any]) -> Callable[..., int]:
     """`define` takes Numba's context and the arguments' types, and returns a signature and what emits the code."""
-    return cast(Callable[..., Any], intrinsic(define))
+    return cast(Callable[..., int], intrinsic(define))
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, of: Any) -> Any:
     """That of an item of a flat array of Numba's type `kind`, as a pointer to LLVM's type `of`."""
-    return builder.bitcast(
-        builder.gep(context.make_array(kind)(context, builder, array).data, [index]), of.as_pointer()
-    )
+    item = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
+    return builder.bitcast(item, of.as_pointer())
 
 
 def _in_every_lane(builder: Any, value: Any, vector: Any) -> Any:
@@ -82,12 +81,11 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Starts to bring an item into the processor's cache."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        item = _address(context, builder, array, *values, of=_BYTE)
+        item = _address(context, builder, array, values[0], values[1], _BYTE)
         kind = ir.FunctionType(ir.VoidType(), [item.type, _WORD, _WORD, _WORD])
         to_read, keep_near, as_data = _WORD(0), _WORD(3), _WORD(1)
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [item.type], kind), [item, to_read, keep_near, as_data]
-        )
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [item.type], kind)
+        builder.call(hint, [item, to_read, keep_near, as_data])
 
     return numba.void(array, numba.int64), emit
 
@@ -97,7 +95,7 @@ def eight(_: Any, array: Any, index: Any) -> Any:
     """Reads eight bytes as one integer."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values, of=_LONG), align=1)
+        return builder.load(_address(context, builder, array, values[0], values[1], _LONG), align=1)
 
     return numba.int64(array, numba.int64), emit
 

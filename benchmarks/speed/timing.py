@@ -14,7 +14,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from agewatch.profiling import collector
+from agewatch.profiling import memory
 
 AGEWATCH = (sys.executable, "-m", "agewatch.daemon")
 PEERS = (sys.executable, "-m", "benchmarks.speed.peers")
@@ -99,7 +99,7 @@ def whole(*command: object, given: str = "") -> Cost:
         return process.wait()
 
 
-@collector.paused()
+@memory.collector_paused()
 def cpu_seconds(call: Callable[..., object], *arguments: object) -> float:
     """A search for cycles would charge this process's corpora to whichever call set it off."""
     start = time.process_time()

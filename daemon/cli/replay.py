@@ -41,13 +41,14 @@ def replay(files: tuple[str, ...], source: str | None, estimates_file: Path | No
     """
     from tqdm import tqdm
 
-    from agewatch.daemon import allocator, logs, settings
+    from agewatch.daemon import logs, settings
     from agewatch.daemon.ingest.files import open_file
     from agewatch.daemon.replay import Replay
+    from agewatch.profiling import memory
 
     loaded = settings.load(**options)
     logs.configure(loaded)
-    allocator.keep_freed_memory()
+    memory.keep_freed()
     totals: Counter[str] = Counter()
 
     def emit(alerts: Sequence["Alert"]) -> None:

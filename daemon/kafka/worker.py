@@ -10,8 +10,8 @@ from pathlib import Path
 
 from kafka.errors import InvalidMetadataError, KafkaError
 
-from agewatch.daemon.allocator import Allocator
 from agewatch.daemon.kafka import clients, topics
+from agewatch.daemon.kafka.allocator import Allocator
 from agewatch.daemon.kafka.assigned_stores import AssignedStores
 from agewatch.daemon.kafka.assignor import Assignor
 from agewatch.daemon.kafka.clock import Clock

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling import collector
+from agewatch.profiling import memory
 from agewatch.profiling.errors import AgewatchError
 from agewatch.profiling.evidence.age_classes import UNDECLARED, Floats, Ints
 from agewatch.profiling.evidence.odds import log_odds
@@ -72,7 +72,7 @@ class Model:
         """How far each post pulls its author towards a child and towards an adult; NaN in a language without a part."""
         return scoring.post_weights(self.parts, posts, keys, languages)
 
-    @collector.paused()
+    @memory.collector_paused()
     def predict(
         self,
         authors: Sequence[Sequence[str]],
@@ -93,6 +93,7 @@ class Model:
         if user_ids is not None and len(user_ids) != len(authors):
             raise ValueError("give one user id for each author")
         keys = None if user_ids is None else np.array([fold_draw(user_key(user_id)) for user_id in user_ids])
+        memory.keep_freed()
         estimates = []
         for start in range(0, len(authors), _BATCH):
             batch = authors[own := slice(start, start + _BATCH)]

@@ -1,22 +1,14 @@
-"""When freed memory goes back to the system: late in a replay, for speed, and soon in a worker, for a low peak."""
+"""Keeps a worker from holding on to memory that it has done with."""
 
 import ctypes
 import gc
 import time
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
-LARGEST_IN_HEAP, MOST_KEPT = 32 << 20, 128 << 20  # bytes: of one array, and of the free room at the heap's end
+M_ARENA_MAX = -8  # from malloc.h
 RELEASE_SECONDS = 3.0  # between two releases: pages that are released cost time when they are used again
 
 _LIBC = ctypes.CDLL(None)
 _IS_GLIBC = hasattr(_LIBC, "malloc_trim")
-
-
-def keep_freed_memory() -> None:
-    """By default a batch's large arrays go back to the system, only to be asked for again by the next batch."""
-    if _IS_GLIBC:
-        _LIBC.mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP)
-        _LIBC.mallopt(M_TRIM_THRESHOLD, MOST_KEPT)
 
 
 class Allocator:

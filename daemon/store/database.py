@@ -8,7 +8,7 @@ two such rows. A clean close also puts the last number in the name of an empty f
 import resource
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -159,18 +159,28 @@ class Database:
         self._check(self.path)
 
     def _open_for_reading(self) -> None:
+        """A manifest names the files. If it is the same before and after they are pinned, then none is missing."""
         for tries_left in reversed(range(READ_TRIES)):
-            files = self._files()
+            manifests, files = self._manifests(), self._files()
             try:
                 with ExitStack() as opening, self._explained():
-                    links = opening.enter_context(_pinned(files))
+                    links = opening.enter_context(_pinned(files, manifests))
+                    if manifests != self._manifests():
+                        raise StoreError(f"{self.path} changes too quickly to be read; try again")
                     self._rocks = rocks.Rdict(str(links), _options(), access_type=rocks.AccessType.read_only(False))
                     self._check(links)
                     self._unpin = opening.pop_all().close
                 return
             except StoreError:
-                if not tries_left or files == self._files():
+                if not tries_left or (manifests, files) == (self._manifests(), self._files()):
                     raise
+
+    def _manifests(self) -> dict[Path, bytes]:
+        found = {}
+        for file in self.path.glob("MANIFEST-*"):
+            with self._explained(), suppress(FileNotFoundError):  # the writer has begun another
+                found[file] = file.read_bytes()
+        return found
 
     def _files(self) -> set[Path]:
         return {file for file in self.path.iterdir() if not file.name.startswith(("OPTIONS", "LOG", "rocksdict"))}
@@ -207,14 +217,17 @@ class Database:
 
 
 @contextmanager
-def _pinned(files: Iterable[Path]) -> Iterator[Path]:
-    """A folder of links that lead to these files even after their writer has deleted them.
+def _pinned(files: Iterable[Path], manifests: Mapping[Path, bytes]) -> Iterator[Path]:
+    """A folder of links that lead to these files even after their writer has deleted them, and copies of manifests.
 
     It also takes the settings file that rocksdict writes wherever it opens a database.
     """
     with tempfile.TemporaryDirectory() as links, ExitStack() as opened:
         for file in files:
-            Path(links, file.name).symlink_to(f"/dev/fd/{opened.enter_context(file.open('rb', 0)).fileno()}")
+            if file in manifests:
+                Path(links, file.name).write_bytes(manifests[file])
+            else:
+                Path(links, file.name).symlink_to(f"/dev/fd/{opened.enter_context(file.open('rb', 0)).fileno()}")
         yield Path(links)
 
 

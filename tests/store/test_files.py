@@ -216,6 +216,21 @@ def test_a_reader_sees_whole_commits_of_a_busy_writer(tmp_path):
             writer.kill()
 
 
+def test_a_reader_whose_listing_misses_a_file_that_was_just_written_lists_again(tmp_path, monkeypatch):
+    list_files, large = Database._files, bytes(100_000)
+    with closing(Database(tmp_path / "db", b"name", create=True)) as writer:
+
+        def list_during_a_flush(reader):
+            monkeypatch.setattr(Database, "_files", list_files)
+            writer.write([(b"k", large)])
+            writer.flush(wait=True)
+            return {file for file in list_files(reader) if file.suffix != ".blob"}
+
+        monkeypatch.setattr(Database, "_files", list_during_a_flush)
+        with closing(Database(tmp_path / "db", b"name", read_only=True)) as reader:
+            assert reader.get(b"k") == large
+
+
 def test_scratch_space_is_removed_even_after_a_kill(tmp_path):
     program = """
 import os

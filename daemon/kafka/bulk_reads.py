@@ -139,9 +139,8 @@ def _decode(batches: list[Any], first_offset: int, with_keys: bool) -> Records:
     fields = np.empty((6, table[:, 0].sum()), np.int64)
     if _scan(data, table, fields) != len(data):
         raise CorruptRecordError(f"the records from offset {batches[0].base_offset} on are malformed")
-    return Records(data, fields, with_keys)[
-        fields[_OFFSET].searchsorted(first_offset) :
-    ]  # it starts with a whole batch
+    first = fields[_OFFSET].searchsorted(first_offset)  # a fetch starts with a whole batch
+    return Records(data, fields[:, first:], with_keys)
 
 
 @compiled

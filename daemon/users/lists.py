@@ -54,7 +54,8 @@ class Lists:
             return
         slots = np.flatnonzero(self._ends > self._starts)
         slots = slots[self._starts[slots].argsort()]
-        held, sizes = self[slots], self[slots].sizes
+        held = self[slots]
+        sizes = held.sizes
         self._room = count + sizes.sum() + max(int(SPARE * sizes.sum()), LEAST_SPARE_BYTES // self._items.itemsize)
         if self._room > len(self._items):
             self._items = np.empty(UNTOUCHED * self._room, self._items.dtype)

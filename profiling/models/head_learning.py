@@ -13,6 +13,7 @@ from agewatch.profiling.models import tf_idf
 from agewatch.profiling.models.folds import FOLDS
 from agewatch.profiling.models.heads import HEADS, Heads
 from agewatch.profiling.models.hinge import Hinge, Rows, margins
+from agewatch.profiling.ragged import Ragged
 
 MOST_TERMS = 250_000
 PASSES = 4
@@ -151,7 +152,7 @@ def _lanes(bounds: NDArray[Any], folds: NDArray[np.int64]) -> NDArray[np.float32
 
 
 def _chunks(bags: Sequence[bytes]) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int64]]]:
-    return (tf_idf.joined(bags[start : start + _CHUNK]) for start in range(0, len(bags), _CHUNK))
+    return (Ragged.of(bags[start : start + _CHUNK]).arrays for start in range(0, len(bags), _CHUNK))
 
 
 @compiled

@@ -1,6 +1,5 @@
 """An author's TF-IDF vector, which learning and scoring both take from here."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -29,13 +28,6 @@ def directory(terms: NDArray[np.uint32]) -> NDArray[np.uint64]:
     bits = np.packbits(present, bitorder="little").view(np.uint32)
     before = np.append(0, np.bitwise_count(bits).cumsum(dtype=np.int64)[:-1]).astype(np.uint64)
     return before << np.uint64(32) | bits
-
-
-def joined(bags: Sequence[bytes]) -> tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int64]]:
-    """The bags' entries, and where each bag starts and ends."""
-    sizes = np.fromiter(map(len, bags), np.int64, len(bags)) >> 2
-    ends = sizes.cumsum()
-    return np.frombuffer(b"".join(bags), np.uint32), ends - sizes, ends
 
 
 @partial(compiled, any_order=True)

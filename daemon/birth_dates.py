@@ -1,6 +1,7 @@
 """Ages held as birth-date intervals, so that birthdays pass by themselves."""
 
 import functools
+import math
 from datetime import date, timedelta
 
 from msgspec import Struct
@@ -24,7 +25,7 @@ def _day_since_epoch(days: int) -> int:
 
 
 def today(time: float) -> int:
-    return _day_since_epoch(int(time // DAY))
+    return _day_since_epoch(math.floor(time) // DAY)
 
 
 class Born(Struct, frozen=True, array_like=True, gc=False):

@@ -59,5 +59,5 @@ def inner(loop: Loop) -> Loop:
 
 
 def subroutine(loop: Loop) -> Loop:
-    """`inner`, for a function that only compiled code calls. It compiles faster, but Python must never call it."""
-    return cast(Loop, _dispatcher(loop, _nrt=False, no_cpython_wrapper=True))
+    """`inner`, for a function that only compiled code calls. It is inlined, and Python must never call it."""
+    return cast(Loop, _dispatcher(loop, _nrt=False, no_cpython_wrapper=True, forceinline=True))

@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 
 from agewatch.profiling.compiled import subroutine, wide
 
-LANES = 16  # the items that `copy_up_to` takes at once
+LANES = 16  # the items that `copy_up_to` and `lanes_without` take at once
 
 _BIT, _BYTE, _SHORT, _WORD, _LONG, _DOUBLE = map(ir.IntType, (1, 8, 16, 32, 64, 128))
 
@@ -136,6 +136,21 @@ def copy_up_to(_: Any, source: Any, index: Any, target: Any, place: Any, limit: 
 
     _require(numba.uint32, source, target)
     return numba.int64(source, numba.int64, target, numba.int64, numba.int64), emit
+
+
+@_instruction
+def lanes_without(_: Any, array: Any, index: Any, bits: Any) -> Any:
+    """A bit for each of the LANES items from `index` on, which is set if the item has none of these `bits`."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        vector = ir.VectorType(_WORD, LANES)
+        items = builder.load(_address(context, builder, array, values[0], values[1], vector), align=4)
+        shared = builder.and_(items, _in_every_lane(builder, builder.trunc(values[2], _WORD), vector))
+        without = builder.icmp_unsigned("==", shared, vector(None))
+        return builder.zext(builder.bitcast(without, ir.IntType(LANES)), _LONG)
+
+    _require(numba.uint32, array)
+    return numba.int64(array, numba.int64, numba.int64), emit
 
 
 @_instruction

@@ -7,7 +7,7 @@ from agewatch.daemon.messages import Verdict, encode
 from agewatch.daemon.store import Store
 from agewatch.daemon.store_keys import PREQUENTIAL
 from agewatch.daemon.tally import Tally
-from agewatch.profiling.evaluation.statistics import auc
+from agewatch.profiling.auc import auc
 
 WINDOW = 2000  # labels
 
@@ -44,9 +44,9 @@ class Prequential:
             self._store.put(PREQUENTIAL, encode(self._totals))
         if self._unshown:
             for head, recent in self._totals.recent.items():
-                scores, truths = np.array(recent).T
-                if area := auc(scores[truths > 0], scores[truths == 0]):
-                    tally.set("model_running_auc", area.value, head=head)
+                scores, truths = map(np.array, zip(*recent, strict=True))
+                if truths.any() and not truths.all():
+                    tally.set("model_running_auc", auc(scores[truths], scores[~truths]), head=head)
             if self._totals.children:
                 tally.set("estimated_recall", self._totals.found / self._totals.children)
         self._unsaved = self._unshown = False

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import rocksdict as rocks
 
@@ -30,9 +31,11 @@ READ_TRIES = 20  # a live database replaces its files while a reader opens them
 OWN, NUMBERS = b"\x00", b"\xff"
 NAME = OWN + b"name"
 CLOSED = "closed-after-write-"
+INCOMING = "incoming"  # a table file while it is written
 
 Row = tuple[bytes, bytes]
 Change = tuple[bytes, bytes | None]  # None deletes the key
+Writer = TypeVar("Writer", rocks.WriteBatch, rocks.SstFileWriter)
 
 
 class StoreError(AgewatchError):
@@ -91,23 +94,24 @@ class Database:
 
     def write(self, changes: Iterable[Change]) -> int:
         """Writes all of them or none, and returns their size. They outlive the process, if not a power cut."""
-        batch = rocks.WriteBatch(raw_mode=True)
-        for key, value in changes:
-            if value is None:
-                batch.delete(key)
-            else:
-                batch.put(key, value)
-        batch.delete(NUMBERS + self._writes.to_bytes(8))
-        batch.put(NUMBERS + (self._writes + 1).to_bytes(8), b"")
-        size, options = batch.size_in_bytes(), rocks.WriteOptions()
-        options.disable_wal = size > UNLOGGED_BYTES  # type: ignore[method-assign, assignment]
+        rows = dict(changes) | {NUMBERS + self._writes.to_bytes(8): None, NUMBERS + (self._writes + 1).to_bytes(8): b""}
+        size = sum(map(len, rows)) + sum(map(len, filter(None, rows.values())))
         with self._explained():
-            self._rocks.write(batch, options)
+            if size > UNLOGGED_BYTES:
+                self._write_file(rows)
+            else:
+                self._rocks.write(_filled(rocks.WriteBatch(raw_mode=True), rows.items()))
         self._writes += 1
-        self.unflushed += size
-        if size > UNLOGGED_BYTES:
-            self.flush(wait=True)
+        self.unflushed = 0 if size > UNLOGGED_BYTES else self.unflushed + size
         return size
+
+    def _write_file(self, rows: Mapping[bytes, bytes | None]) -> None:
+        """Takes no memory for a copy of the rows. RocksDB flushes the earlier writes before it adopts the file."""
+        writer, options = rocks.SstFileWriter(_options()), rocks.IngestExternalFileOptions()
+        writer.open(str(self.path / INCOMING))
+        _filled(writer, sorted(rows.items())).finish()
+        options.set_move_files(True)
+        self._rocks.ingest_external_file([str(self.path / INCOMING)], options)
 
     def flush(self, *, wait: bool) -> None:
         self.unflushed = 0
@@ -150,6 +154,7 @@ class Database:
             shutil.rmtree(self.path, ignore_errors=True)
         for file in self.path.glob("OPTIONS-*"):  # rocksdict would prefer them to our options, with a cache each
             file.unlink()
+        (self.path / INCOMING).unlink(missing_ok=True)  # left by a crash, and no erasure would reach it
         options = _options()
         options.create_if_missing(create)
         with self._explained():
@@ -183,7 +188,8 @@ class Database:
         return found
 
     def _files(self) -> set[Path]:
-        return {file for file in self.path.iterdir() if not file.name.startswith(("OPTIONS", "LOG", "rocksdict"))}
+        unread = "OPTIONS", "LOG", "rocksdict", INCOMING
+        return {file for file in self.path.iterdir() if not file.name.startswith(unread)}
 
     def _check(self, folder: Path) -> None:
         try:
@@ -214,6 +220,15 @@ class Database:
         if is_the_disk or type(error) is not Exception:
             return StoreError(f"cannot use {self.path}: {cause}")
         return Damaged(self.path, cause)
+
+
+def _filled(writer: Writer, changes: Iterable[Change]) -> Writer:
+    for key, value in changes:
+        if value is None:
+            del writer[key]
+        else:
+            writer[key] = value
+    return writer
 
 
 @contextmanager

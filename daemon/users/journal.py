@@ -79,7 +79,7 @@ class Journal:
             if number >= needed:
                 break
             size -= self._sizes.pop((number, shard))
-            table.stores[shard].delete(JOURNAL + number.to_bytes(8))
+            table.stores[shard].delete_many([JOURNAL + number.to_bytes(8)])
 
     def save_oldest(self, count: int) -> None:
         unsaved = np.flatnonzero(self._table.unsaved_since != SAVED)

@@ -77,8 +77,8 @@ class Scoring:
         return float(found.scores[0, YOUNG])
 
     def score(self, slots: Indices, conditions: Conditions) -> Scored:
-        columns, details, common = self._table.columns[slots], self._table.details[slots].tolist(), conditions.common
-        model = conditions.model
+        columns, details = self._table.columns.take(slots), self._table.details[slots].tolist()
+        model, common = conditions.model, conditions.common
         own_times = columns["last_seen"] + np.maximum(conditions.now - columns["touched"], 0)
         aged_times = own_times + (columns["touched"] - columns["last_seen"]) // YEAR_SECONDS * YEAR_SECONDS
         aged = aged_times.tolist()

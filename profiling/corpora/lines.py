@@ -107,7 +107,7 @@ def _batches(chunks: Iterable[bytes], limit: int) -> Iterator[list[bytes]]:
         if batch:
             batch[0] = finished(bytes(open_line) + batch[0])
             open_line.clear()
-            if len(chunk) > limit or (BOM_UTF8[0] in chunk and BOM_UTF8 in chunk):  # one byte is found far faster
+            if len(chunk) > limit or max(batch) >= BOM_UTF8:  # or no line can start with one
                 batch[1:] = map(finished, batch[1:])
             yield batch
         if len(open_line) <= limit + len(BOM_UTF8):

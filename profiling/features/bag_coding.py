@@ -22,6 +22,7 @@ from agewatch.profiling.intrinsics import eight, highest_bit, lowest_bit, put_ei
 Bytes = NDArray[np.uint8]
 
 _MOST_LISTED = 30
+_SAMPLE_STEP = 8  # between the entries whose weights are counted for the list
 _HEADER_BITS = 40
 _PADDING = bytes(80)  # lets a loop read a whole list of weights, or eight bytes, past the end
 _LONGEST_RUN = 8  # zeros that are written together with the rest of an entry, which must fit 56 bits
@@ -34,15 +35,20 @@ def _commonest_weights(entries: NDArray[np.uint32]) -> NDArray[np.int64]:
         distinct[found] = entry & WEIGHT_MASK
         found += tally[entry & WEIGHT_MASK] == 0
         tally[entry & WEIGHT_MASK] += 1
-    listed = 0
-    for weight in distinct[:found]:  # an insertion sort, in place, of those that are worth listing
-        if tally[weight] > 1:
-            at = listed
-            while at and tally[distinct[at - 1]] < tally[weight]:
-                distinct[at] = distinct[at - 1]
-                at -= 1
-            distinct[at], listed = weight, listed + 1
-    return distinct[: min(listed, _MOST_LISTED)]
+    for listed in range(found):  # an insertion sort
+        weight, at = distinct[listed], listed
+        while at and tally[distinct[at - 1]] < tally[weight]:
+            distinct[at] = distinct[at - 1]
+            at -= 1
+        distinct[at] = weight
+    return distinct[: min(found, _MOST_LISTED)]
+
+
+@subroutine
+def _gamma(rank: int) -> tuple[int, int]:
+    """The bits of a rank's code, and how many they are."""
+    width = highest_bit(rank)
+    return ((rank - (1 << width)) << 1 | 1) << width, 2 * width + 1
 
 
 @subroutine
@@ -59,27 +65,26 @@ def _encode(entries: NDArray[np.uint32], out: Bytes) -> int:
     while counts < len(entries) and entries[counts] >> WEIGHT_BITS < RESERVED:
         counts += 1
     rice = highest_bit(TERMS // (len(entries) - counts + 1) | 1)
-    listed, ranks = _commonest_weights(entries), np.zeros(WEIGHT_MASK + 1, np.uint8)
+    listed, codes = _commonest_weights(entries[counts::_SAMPLE_STEP]), np.zeros(WEIGHT_MASK + 1, np.uint16)
     header = len(entries) | counts << 21 | rice << 30 | len(listed) << 35
     at, held = _write(out, wide(0), wide(0), header, wide(_HEADER_BITS))
     for rank in range(len(listed)):
         at, held = _write(out, at, held, listed[rank], wide(WEIGHT_BITS))
-        ranks[listed[rank]] = rank + 1
-    last = -1
-    for place in range(len(entries)):
+        bits, size = _gamma(rank + 1)
+        codes[listed[rank]] = bits << 4 | size
+    last, (unlisted, unlisted_size) = -1, _gamma(len(listed) + 1)
+    for place in range(np.uint64(len(entries))):
         term, weight = wide(entries[place] >> WEIGHT_BITS), wide(entries[place] & WEIGHT_MASK)
         if term <= last:
             return -1
-        low, gap, last = rice * (place >= counts), term - last - 1, term
+        low, gap, last = rice * (term >= RESERVED), term - last - 1, term
         zeros = gap >> low
         while zeros > _LONGEST_RUN:
             at, held = _write(out, at, held, wide(0), wide(_LONGEST_RUN))
             zeros -= _LONGEST_RUN
-        rank = wide(ranks[weight]) or len(listed) + 1
-        width = highest_bit(rank)
-        bits, size = ((rank - (1 << width)) << 1 | 1) << width, 2 * width + 1
-        if rank > len(listed):
-            bits, size = bits | weight << size, size + WEIGHT_BITS
+        bits, size = wide(codes[np.uint64(weight)] >> 4), wide(codes[np.uint64(weight)] & 15)
+        if not size:
+            bits, size = unlisted | weight << unlisted_size, unlisted_size + WEIGHT_BITS
         bits = ((bits << low | gap & ((1 << low) - 1)) << 1 | 1) << zeros
         at, held = _write(out, at, held, bits, size + low + 1 + zeros)
     return (at + 7) >> 3
@@ -97,24 +102,23 @@ def _decode(code: Bytes, size: int, entries: NDArray[np.uint32]) -> bool:
     header = _read(code, wide(0))
     counts, rice, listed = header >> 21 & 511, header >> 30 & 31, header >> 35 & 31
     at, term = _HEADER_BITS + WEIGHT_BITS * listed, -1
-    for place in range(len(entries)):
-        low = rice * (place >= counts)
-        while at < 8 * size and not _read(code, at) & ((2 << _LONGEST_RUN) - 1):
+    for place in range(np.uint64(len(entries))):
+        low, bits = rice * (wide(place) >= counts), _read(code, at)
+        while at < 8 * size and not bits & ((2 << _LONGEST_RUN) - 1):
             at, term = at + _LONGEST_RUN, term + (_LONGEST_RUN << low)
+            bits = _read(code, at)
         if at >= 8 * size:
             return False
-        bits = _read(code, at)
         zeros = lowest_bit(bits)
-        bits >>= zeros + 1
-        term += (zeros << low | bits & ((1 << low) - 1)) + 1
-        bits >>= low
+        term += (zeros << low | bits >> 1 >> zeros & ((1 << low) - 1)) + 1
+        bits = bits >> low + 1 >> zeros
         width = lowest_bit(bits | 1 << 5)
         rank = 1 << width | bits >> width + 1 & ((1 << width) - 1)
-        at += zeros + low + 2 * width + 2
-        if rank > listed:
-            weight, at = bits >> 2 * width + 1, at + WEIGHT_BITS
-        else:
+        at += zeros + low + 2 + 2 * width
+        if rank <= listed:
             weight = _read(code, _HEADER_BITS + WEIGHT_BITS * (rank - 1))
+        else:
+            weight, at = bits >> 2 * width + 1, at + WEIGHT_BITS
         entries[place] = term << WEIGHT_BITS | weight & WEIGHT_MASK
     return (at + 7) >> 3 == size
 

@@ -109,7 +109,7 @@ class Assessments:
             )
             for score, probability, passes, possible, (style, *others) in zip(*columns, strict=True)
         )
-        p, age = (self._bands[at], float(self._ages[at])) if styled else (None, None)
+        p, age = (bands(self._by_age[at, None])[0], float(self._ages[at])) if styled else (None, None)
         return Assessment(young, old, p, age, bool(self._minor[at]))
 
     @cached_property
@@ -144,10 +144,6 @@ class Assessments:
     def _by_age(self) -> Floats:
         scores: Floats = self._parts.sum(axis=2)
         return scores
-
-    @cached_property
-    def _bands(self) -> list[dict[str, float]]:
-        return bands(self._by_age)
 
 
 def assess_users(

@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from agewatch.profiling.intrinsics import LANES
 from agewatch.profiling.text.letters import LOOK_ALIKES
 
 Codes = NDArray[np.uint32]
@@ -18,7 +19,7 @@ CODE = (1 << 21) - 1
 _BITS = 1 << np.arange(21, 30, dtype=np.uint32)
 SPACE, ASCII_LETTER, DIGIT, ALPHANUMERIC, UNSPACED, WORD, MARK, PICTURE, MODIFIER = _BITS
 
-PADDING = 8  # spaces after a text, so that a loop may read past its end
+PADDING = LANES  # spaces after a text, so that a loop may read past its end
 LAST_LETTER = 0x323AF
 _LAST_MARK = 0x1DFF
 # Scripts written without spaces: Thai and Lao, Tibetan, Burmese, Khmer, kana, and Chinese characters.

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agewatch.profiling.compiled import compiled, inner, subroutine, wide
-from agewatch.profiling.intrinsics import lowest_bit
+from agewatch.profiling.intrinsics import LANES, lanes_without, lowest_bit
 from agewatch.profiling.text.characters import (
     ALPHANUMERIC,
     ASCII_LETTER,
@@ -19,7 +19,6 @@ from agewatch.profiling.text.characters import (
     DIGIT,
     MARK,
     MODIFIER,
-    PADDING,
     PICTURE,
     SPACE,
     UNSPACED,
@@ -36,7 +35,8 @@ _LONGEST_LABEL, _MOST_LABELS = 63, 4  # of a host name
 _DOMAINS = tuple(int.from_bytes(domain) for domain in (b"com", b"org", b"net", b"edu", b"gov"))
 _LAST_IN_URL = 0x200F  # dashes, quotation marks and emoji come after it
 _AS_EMOJI, _KEYCAP, _JOINER, _FIRST_FLAG, _LAST_FLAG = 0xFE0F, 0x20E3, 0x200D, 0x1F1E6, 0x1F1FF
-_A, _Z, _HYPHEN, _DOT, _AT, _HASH, _SLASH, _APOSTROPHE, _DEGREE, _BLANK, _NEW_LINE = map(ord, "az-.@#/'° \n")
+_A, _Z, _HYPHEN, _DOT, _AT, _HASH, _SLASH, _APOSTROPHE, _DEGREE, _NEW_LINE = map(ord, "az-.@#/'°\n")
+_BLANK = ord(" ") | SPACE
 
 
 def _ascii_set(characters: str) -> tuple[np.uint64, np.uint64]:
@@ -111,12 +111,10 @@ def _is(character: int, options: tuple[np.uint64, np.uint64]) -> bool:
 def _run(text: Codes, at: int, classes: int) -> int:
     """The end of the characters from `at` on that are in one of these classes."""
     while True:  # several at a time, since no processor predicts where a word ends
-        outside = 0
-        for ahead in range(PADDING):
-            outside |= wide(text[np.uint64(at + ahead)] & classes == 0) << ahead
+        outside = lanes_without(text, at, classes)
         if outside:
             return at + lowest_bit(outside)
-        at += PADDING
+        at += LANES
 
 
 @subroutine
@@ -327,15 +325,15 @@ def scan(
                 opens_line[size] |= text[np.uint64(at)] & CODE == _NEW_LINE
                 at += 1
                 continue
-            # Most tokens are a plain word or a lone sign, before a space or a sign and a space.
-            end = max(_run(text, at, ASCII_LETTER), at + 1)
-            first, after = text[np.uint64(at)], text[np.uint64(end)]
-            if first & ASCII_LETTER and (after & SPACE or (_is(after, _STOPS) and text[end + 1] & SPACE)):
-                kind = A_WORD
-            elif after & SPACE and _is(first, _STOPS):
-                kind = PUNCTUATION
-            else:
-                end, kind = _token(text, at, trie)
+            # Most tokens are a plain word before a blank. Most others are a word or a lone sign that ends a clause.
+            end, kind, skipped = _run(text, at, ASCII_LETTER), A_WORD, 1
+            if text[np.uint64(end)] != _BLANK:
+                after = text[np.uint64(max(end, at + 1))]
+                if end == at and after & SPACE and _is(text[np.uint64(at)], _STOPS):
+                    end, kind = at + 1, PUNCTUATION
+                elif end == at or not (after & SPACE or (_is(after, _STOPS) and text[end + 1] & SPACE)):
+                    end, kind = _token(text, at, trie)
+                skipped = wide(text[np.uint64(end)] == _BLANK)
             tokens[np.uint64(size), 0], tokens[np.uint64(size), 1], tokens[np.uint64(size), 2] = at, end, kind
-            size, at = size + 1, end + (text[np.uint64(end)] & CODE == _BLANK)
+            size, at = size + 1, end + skipped
         ends[span] = size

@@ -20,7 +20,7 @@ _NUMBER_MASK = (1 << _NUMBER_BITS) - 1
 _AHEAD = 32  # strings
 # Secret salts keep anyone from writing strings that collide. No result depends on them.
 _SALTS = np.array([secrets.randbits(62) | 1 << 62 | 1 for _ in range(4)])
-_STRIDE = PADDING  # characters hashed at a time
+_STRIDE = 8  # characters hashed at a time
 # For each length up to _STRIDE, masks that keep that many characters, two to a word.
 _MASKS = np.tril(np.full((_STRIDE + 1, _STRIDE), -1, np.int32), -1).view(np.int64)
 

@@ -4,6 +4,8 @@ import ctypes
 import gc
 import time
 
+from agewatch.profiling import memory
+
 M_ARENA_MAX = -8  # from malloc.h
 RELEASE_SECONDS = 3.0  # between two releases: pages that are released cost time when they are used again
 
@@ -16,6 +18,7 @@ class Allocator:
 
     def __init__(self) -> None:
         self._released = time.monotonic()
+        memory.keep_freed()
         if _IS_GLIBC:
             _LIBC.mallopt(M_ARENA_MAX, 1)
 

@@ -141,4 +141,5 @@ def bagged(rows: Rows, places: Numbers, ends: Integers, langs: Integers, codes: 
         np.zeros(_TRAIT_BITS, np.uint16), np.zeros(SHAPES.stop, np.uint16), np.empty(SHAPES.stop, np.uint32)
     )
     _put_posts(rows, places, ends, langs, votes, tallies, out)
-    return out._replace(entries=out.entries[: out.ends[-1]].copy())  # which frees the rest
+    out.entries.resize(out.ends[-1], refcheck=False)  # frees the rest, and copies nothing
+    return out

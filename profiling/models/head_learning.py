@@ -38,9 +38,7 @@ class Vocabulary:
     """The terms that enough of these authors use, and those of `base`, each with its idf."""
 
     def __init__(self, bags: Sequence[bytes], base: Heads | None = None, most: int = MOST_TERMS) -> None:
-        users = np.zeros(TERMS, np.int32)
-        for entries, _, _ in _chunks(bags):
-            _count(entries, users)
+        users = authors_by_term(bags)
         least = max(_LEAST_AUTHORS, len(bags) * _LEAST_SHARE)
         kept = users >= least
         # Rare pairs collide, so a pair's term must stand out from what collisions alone would give it.
@@ -65,7 +63,7 @@ class Vocabulary:
         room = sum(map(len, bags)) // 4 + 1  # what is not written takes no memory
         starts, unit = np.zeros(len(bags) + 1, np.int64), np.float32(1 / _LEVELS)
         rows = Rows(starts, np.empty(room, np.int32), np.empty(room, np.uint16), unit)
-        for number, chunk in enumerate(_chunks(bags)):
+        for number, chunk in enumerate(chunks(bags)):
             _fill(*chunk, self._directory, self._cells, starts[number * _CHUNK :], rows.columns, rows.values)
         return rows
 
@@ -151,7 +149,16 @@ def _lanes(bounds: NDArray[Any], folds: NDArray[np.int64]) -> NDArray[np.float32
     return lanes
 
 
-def _chunks(bags: Sequence[bytes]) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int64]]]:
+def authors_by_term(bags: Sequence[bytes]) -> NDArray[np.int32]:
+    """How many of the bags hold each possible term."""
+    users = np.zeros(TERMS, np.int32)
+    for entries, _, _ in chunks(bags):
+        _count(entries, users)
+    return users
+
+
+def chunks(bags: Sequence[bytes]) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int64]]]:
+    """The arrays of a Ragged for each few bags, which spares a copy of them all."""
     return (Ragged.of(bags[start : start + _CHUNK]).arrays for start in range(0, len(bags), _CHUNK))
 
 

@@ -20,6 +20,7 @@ from agewatch.profiling.models.beliefs import Beliefs, Targets
 from agewatch.profiling.models.folds import fold
 from agewatch.profiling.models.head_learning import MOST_TERMS, HeadLearner, Vocabulary
 from agewatch.profiling.models.lookalikes import Lookalikes
+from agewatch.profiling.models.mixtures import Mixtures
 from agewatch.profiling.models.part import LEAST_EXAMPLES, LEAST_WORDS, Part
 from agewatch.profiling.models.population import learn_population, steadied
 from agewatch.profiling.models.quality import beats_chance
@@ -72,7 +73,7 @@ class PartLearner:
         every = [*examples, *rehearsed]
         bags, keys = _bags(every), _keys(every)
         rows = self._vocabulary.rows(bags)
-        original = self._lookalikes.are_original(rows, keys)
+        original = self._lookalikes.are_original(rows, keys) & self._mixtures.are_single(bags)
         beliefs, chosen, every = self._screen.apply(Ages.of(every), self._first.margins(rows, fold(keys)))
         self._calibrate(_those(every[: len(examples)], original))
         self._style.learn_many(rows, Counts(bags), fold(keys), beliefs.only(original), chosen.only(original))
@@ -83,7 +84,9 @@ class PartLearner:
         self._vocabulary = Vocabulary(bags, start, self._most_terms)
         rows, folds = self._vocabulary.rows(bags), fold(keys)
         self._lookalikes = Lookalikes(self._vocabulary.idf)
+        self._mixtures = Mixtures(bags)
         original = self._lookalikes.fit(rows, keys, np.array([each.subject.declared for each in ages.examples], float))
+        original &= self._mixtures.single
         ages = ages.only(original)
 
         self._first = HeadLearner(self._vocabulary, start)

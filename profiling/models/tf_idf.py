@@ -15,7 +15,7 @@ IDF_SHIFT = 24  # a term's cell is a 32-bit integer with its idf in the highest 
 
 # By a bag's weight: 1 + log of the count, and the count itself once it has decayed below 1.
 _COUNTS = np.arange(WEIGHT_MASK + 1) / ONE
-_FREQUENCY = (np.minimum(_COUNTS, 1) + np.log(np.maximum(_COUNTS, 1))).astype(np.float32)
+FREQUENCY = (np.minimum(_COUNTS, 1) + np.log(np.maximum(_COUNTS, 1))).astype(np.float32)
 
 
 def directory(terms: NDArray[np.uint32]) -> NDArray[np.uint64]:
@@ -50,7 +50,7 @@ def vector(entries: Any, directory: Any, table: Any, columns: Any, cells: Any, v
         term = np.int64(entry >> WEIGHT_BITS)
         run, bit = np.int64(directory[np.uint32(term >> 5)]), term & 31
         columns[np.uint32(size)] = (run >> 32) + bit_count(run & ((1 << bit) - 1))
-        values[np.uint32(size)] = _FREQUENCY[np.uint32(entry & WEIGHT_MASK)]
+        values[np.uint32(size)] = FREQUENCY[np.uint32(entry & WEIGHT_MASK)]
         size += (run >> bit) & 1
     for at in range(size):  # alone in its loop, so that many reads from memory overlap
         cells[at] = table[np.uint32(columns[at])]

@@ -21,17 +21,19 @@ log = logging.getLogger(__name__)
 DEFAULT_LEAST_USERS, DEFAULT_LEAST_SHARE, DEFAULT_TIMES_NEIGHBOURS = 30, 0.005, 5
 # A surge is this many accounts in two days, at several times the wording's usual rate.
 SURGE_LEAST_USERS, SURGE_TIMES_USUAL = 40, 4
-SURGE_DAYS = 14  # for which the wording then counts for little
+# A running joke is one sentence from this many accounts lately, and from a share of those who use their own words.
+JOKE_LEAST_USERS, JOKE_LEAST_SHARE, JOKE_LEAST_OTHERS = 25, 0.04, 100
+JOKE_DAYS = 14  # for which the wording then counts for little
 USUAL_DAYS = 14  # over which the usual rate is averaged
 REPEATED_WEIGHT = 0.1
-MOST_SURGES = 256
+MOST_JOKES, MOST_FINDINGS = 256, 26  # wordings, and days for each
 WORDING_BUCKETS = 1 << 16  # wordings share counters, so their number is bounded and none can be read back
-_ALL = b"all"
+_ALL, _OWN_WORDS = b"all", b"own"
 
 
 class CommonValues(Struct, frozen=True, array_like=True):
     birth_dates: tuple[int, ...] = ()
-    surges: dict[int, int] = {}  # the day on which each bucket's surge was noticed
+    jokes: dict[int, tuple[int, ...]] = {}  # the days on which each bucket's wording was found to be one
 
     @classmethod
     def read(cls, registry: Store) -> "CommonValues":
@@ -42,8 +44,10 @@ class CommonValues(Struct, frozen=True, array_like=True):
         return born.latest in self.birth_dates and born.earliest == born.latest
 
     def weight(self, statement: Statement) -> float:
-        day = self.surges.get(statement.wording % WORDING_BUCKETS) if statement.wording else None
-        return REPEATED_WEIGHT if day is not None and -2 <= statement.time // DAY - day <= SURGE_DAYS else 1.0
+        """A wording that was found to be a joke was one shortly before, too."""
+        days = self.jokes.get(statement.wording % WORDING_BUCKETS, ()) if statement.wording else ()
+        before = 2 if statement.bare else JOKE_DAYS
+        return REPEATED_WEIGHT if any(-before <= statement.time // DAY - day <= JOKE_DAYS for day in days) else 1.0
 
 
 class Rate(Struct, array_like=True):
@@ -54,6 +58,11 @@ class Rate(Struct, array_like=True):
     yesterday: int = 0
     usual: float = 0
 
+    @property
+    def lately(self) -> float:
+        """About how many did so in the last USUAL_DAYS."""
+        return self.today + self.yesterday + USUAL_DAYS * self.usual
+
 
 class ValueCounts:
     """Kept by the desk's owner."""
@@ -63,16 +72,18 @@ class ValueCounts:
 
     def add(self, repeated: Repeated, common: CommonValues) -> CommonValues:
         """Counts the values, and returns what is common now."""
-        surges = common.surges
+        jokes = common.jokes
         for wording, bare, time in repeated.statements:
             bucket, day = wording % WORDING_BUCKETS, int(time // DAY)
-            if self._is_surging(bucket, bare, day) and day > surges.get(bucket, 0) + SURGE_DAYS:
-                log.warning("many accounts suddenly state an age in the same words; each now counts for little")
-                surges = dict(sorted((surges | {bucket: day}).items(), key=lambda each: each[1])[-MOST_SURGES:])
+            days = jokes.get(bucket, ())
+            if self._is_joke(bucket, bare, day) and day > max(days, default=0) + JOKE_DAYS:
+                log.warning("many accounts state an age in the same words; each now counts for little")
+                jokes = jokes | {bucket: (*days, day)[-MOST_FINDINGS:]}
+                jokes = dict(sorted(jokes.items(), key=lambda each: each[1][-1])[-MOST_JOKES:])
         defaults = self._defaults(repeated.birth_dates, common) if repeated.birth_dates else common.birth_dates
         if set(defaults) - set(common.birth_dates):
             log.warning("many profiles share one birth date, as a form's default would; it now counts as undeclared")
-        updated = structs.replace(common, birth_dates=defaults, surges=surges)
+        updated = structs.replace(common, birth_dates=defaults, jokes=jokes)
         if updated != common:
             self._registry.put(COMMON_VALUES, encode(updated))
         return updated
@@ -96,15 +107,23 @@ class ValueCounts:
         self._desk.put(BIRTH_DATE_COUNTS + key, count.to_bytes(6))
         return count
 
-    def _is_surging(self, bucket: int, bare: bool, day: int) -> bool:
-        """Real children share the bare wordings, so those can surge only once their usual rate could be known."""
-        key = WORDING_COUNTS + bucket.to_bytes(2)
-        stored = self._desk.get(key)
-        rate = _on(msgspec.msgpack.decode(stored, type=Rate), day) if stored else Rate(day)
+    def _is_joke(self, bucket: int, bare: bool, day: int) -> bool:
+        """Counts one more account's use of a wording. Real children share the bare ones, so only a surge marks those."""
+        rate, others = self._rate(key := bucket.to_bytes(2), day), self._rate(_OWN_WORDS, day)
         if day < rate.day - 1:
             return False
-        rate.today += 1
-        self._desk.put(key, encode(rate))
+        rate.today, others.today = rate.today + 1, others.today + (rate.lately < 1)
+        self._desk.put(WORDING_COUNTS + key, encode(rate))
+        self._desk.put(WORDING_COUNTS + _OWN_WORDS, encode(others))
+        is_running = rate.lately >= max(JOKE_LEAST_USERS, JOKE_LEAST_SHARE * others.lately)
+        return self._is_surging(rate, bare, day) or (is_running and not bare and others.lately >= JOKE_LEAST_OTHERS)
+
+    def _rate(self, key: bytes, day: int) -> Rate:
+        stored = self._desk.get(WORDING_COUNTS + key)
+        return _on(msgspec.msgpack.decode(stored, type=Rate), day) if stored else Rate(day)
+
+    def _is_surging(self, rate: Rate, bare: bool, day: int) -> bool:
+        """A bare wording can surge only once its usual rate could be known."""
         history = self._days_before(day) - 1
         if history < 1 and bare:
             return False

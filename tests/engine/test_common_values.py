@@ -44,3 +44,25 @@ def test_the_plainest_wording_counts_until_it_surges_above_its_usual_rate():
     opened = {alert.user_id for alert in replay([*steady, *surge]).alerts}
     assert {f"c{n}" for n in range(150)} <= opened
     assert "j399" not in opened
+
+
+def in_own_words(days):
+    """Ten adults a day, none of whom shares a sentence."""
+    words = ["cats", "dogs", "trains", "books", "films", "maps", "tea", "rain", "chess", "jazz"]
+    return [
+        post(f"a{day}-{word}", f"i am {25 + day} years old and i like {word}", day + n / 10)
+        for day in range(days)
+        for n, word in enumerate(words)
+    ]
+
+
+def test_a_running_joke_counts_for_little_however_long_it_runs_and_hides_no_child():
+    jokes = [post(f"j{n}", JOKE, 14 + n / 5) for n in range(150)]  # too few a day to be a surge
+    child = post("child", "hi all, i am 12 years old and i like cats", 30)
+    outcome = replay(sorted([*in_own_words(44), *jokes, child], key=lambda each: each["time"]))
+    assert len({alert.user_id for alert in outcome.alerts}) < 40
+    assert still_open(outcome) == {"child"}
+
+
+def test_a_sentence_is_no_running_joke_where_too_few_use_their_own_words():
+    assert len(still_open(replay([post(f"c{n}", JOKE, n / 5) for n in range(60)]))) == 60

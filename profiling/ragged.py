@@ -56,6 +56,18 @@ class Ragged(Sequence[bytes]):
         """As a compiled loop takes them."""
         return self.items, self.starts, self.ends
 
+    def sort(self) -> None:
+        """Sorts each row in place."""
+        items = self.items
+        for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True):
+            items[start:end].sort()
+
+    def texts(self) -> list[str]:
+        """The rows, which must be UTF-8."""
+        copy = Ragged.joined([self])
+        data = copy.items.tobytes()
+        return [data[start:end].decode() for start, end in zip(copy.starts.tolist(), copy.ends.tolist(), strict=True)]
+
     def __len__(self) -> int:
         return len(self.ends)
 

@@ -67,7 +67,7 @@ class Batch:
     """One row for each event.
 
     Ids are in UTF-8, and an event without one has an empty row. A digest is a hash of the event's id above a hash of
-    its content, 32 bits each, and 0 for whichever is missing. `terms` are a post's unsorted bag entries. `facts` is
+    its content, 32 bits each, and 0 for whichever is missing. `terms` are a post's bag entries, with repeats. `facts` is
     None for a post, and holds any other event whole.
     """
 
@@ -95,6 +95,7 @@ class Batch:
         return Batch(*map(joined_column, columns))
 
     def packed(self) -> PackedBatch:
+        self.terms.sort()  # so that nothing which leaves this process shows the order of a post's words
         return PackedBatch(
             self.keys.tolist(),
             PackedRows.of(self.user_ids),

@@ -61,7 +61,7 @@ class EventHandler:
             named = taken[outcomes[taken] != posts.ERASED]
             named = named[np.diff(slots[named], prepend=-1) > 0]
             named = named[~self._table.user_ids[slots[named]].astype(np.bool_)]
-            self._table.user_ids[slots[named]] = objects(map(bytes.decode, batch.user_ids[named]))
+            self._table.user_ids[slots[named]] = objects(batch.user_ids[named].texts())
             self._add_writing(batch, slots, taken[outcomes[taken] == posts.EVIDENCE], conditions)
             self._finish_turn(batch, slots, outcomes, np.sort(taken[is_special[taken]]), turn, conditions)
         for outcome, reason in IGNORED.items():

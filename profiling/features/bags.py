@@ -191,8 +191,7 @@ def _room(entries: int, bags: int) -> tuple[Entries, Integers]:
 def collect(groups: Sequence[bytes]) -> Ragged:
     """A bag for each group of entries, which may be in any order. The rows of a Ragged are sorted in place."""
     rows = Ragged.of(groups)
-    for start, end in zip(rows.starts.tolist(), rows.ends.tolist(), strict=True):
-        rows.items[start:end].sort()
+    rows.sort()
     out, sizes = _room(rows.sizes.sum(), len(rows))
     _collect_all(*rows.arrays, out, sizes)
     return Ragged.of_sizes(out, sizes)

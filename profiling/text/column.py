@@ -46,7 +46,7 @@ class Column:
     @classmethod
     def from_text(cls, text: str) -> Self:
         """From a text with a space on both sides of each."""
-        column = cls(code_points(text + " " * PADDING).copy())
+        column = cls(code_points(text + " " * PADDING))
         column.text = text
         return column
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from agewatch.daemon.demo import network
@@ -16,6 +17,7 @@ from agewatch.daemon.settings.engine import EngineSettings
 from agewatch.daemon.store import DESK, REGISTRY, StateFolder
 from agewatch.daemon.store_keys import JOURNAL, USERS
 from agewatch.daemon.users import journal
+from agewatch.daemon.users.batch import PackedBatch
 from agewatch.profiling.errors import AgewatchError
 from tests.engine.streams import START, chatter, event, lines, replay, says, stored_bytes
 
@@ -106,6 +108,18 @@ def test_two_workers_raise_what_one_does(tmp_path):
             for_a = b.step((), output.parcels).parcels
             alerts += output.alerts
     assert opened(alerts) == opened(replay(STREAM).alerts)
+
+
+def test_parcels_and_the_journal_do_not_show_the_order_of_a_posts_words(tmp_path):
+    def kept(text):
+        with closing(Worker(tmp_path / text, parts=(0,))) as worker:
+            output = worker.step([event("post", f"u{n}", text=text, id="p") for n in range(9)])
+            records = [record for _, record in worker.stores[0].items(JOURNAL)]
+        (_, journalled), (sent,) = (msgspec.msgpack.decode(each[1:]) for each in (records[0], output.parcels[0][1]))
+        return [msgspec.convert(batch, PackedBatch).terms for batch in (journalled, sent)]
+
+    # Both have the same words, and the same pairs of words.
+    assert kept("the cat the dog the bird") == kept("the dog the cat the bird")
 
 
 def test_erasure_reaches_the_journal_at_once(tmp_path):

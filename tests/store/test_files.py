@@ -13,7 +13,7 @@ from contextlib import closing
 
 import pytest
 
-from agewatch.daemon.store import DESK, REGISTRY, REPLAY, Damaged, StateFolder, backing, compaction
+from agewatch.daemon.store import DESK, REGISTRY, REPLAY, Damaged, StateFolder, backing, compaction, database
 from agewatch.daemon.store.database import Database
 from agewatch.profiling.errors import AgewatchError
 
@@ -54,9 +54,10 @@ def fill(store):
     store.scrub()
 
 
-@pytest.fixture
-def small_buffers(monkeypatch):
+@pytest.fixture(params=[database.UNLOGGED_BYTES, 150_000], ids=["logged", "some straight to table files"])
+def small_buffers(monkeypatch, request):
     monkeypatch.setattr(backing, "UNFLUSHED_BYTES", 300_000)
+    monkeypatch.setattr(database, "UNLOGGED_BYTES", request.param)
 
 
 @pytest.fixture
@@ -103,6 +104,14 @@ def test_a_scrub_is_done_at_a_clean_stop_after_a_crash_and_by_whoever_restores(t
     with worker(tmp_path / "crashed") as folder:
         folder.open(0).upkeep()
         until(lambda: not is_on_disk(tmp_path / "crashed", b"leaving"))
+
+
+def test_a_large_write_that_a_crash_cut_short_leaves_nothing(tmp_path):
+    with closing(Database(tmp_path / "db", b"name", create=True)) as first:
+        first.write([(b"k", b"kept")])
+    (tmp_path / "db" / database.INCOMING).write_bytes(b"leaving")
+    with closing(Database(tmp_path / "db", b"name")) as second:
+        assert second.get(b"k") == b"kept" and not is_on_disk(tmp_path, b"leaving")
 
 
 def test_overwritten_rows_take_no_room_after_a_stop(tmp_path):
@@ -189,8 +198,8 @@ def test_a_damaged_manifest_is_written_again_but_only_by_its_own_kind(tmp_path, 
 
 WRITER = """
 import sys, itertools, pathlib
-from agewatch.daemon.store import StateFolder, backing
-backing.UNFLUSHED_BYTES = 2_000_000
+from agewatch.daemon.store import StateFolder, backing, database
+backing.UNFLUSHED_BYTES, database.UNLOGGED_BYTES = 2_000_000, int(sys.argv[2])
 store = StateFolder(pathlib.Path(sys.argv[1]), shards=1, origin="a cluster").open(0)
 for position in itertools.count(1):
     store.put_many((b"k%d" % n, b"%09d" % position * (10 if n else 5000)) for n in range(50))
@@ -201,8 +210,9 @@ for position in itertools.count(1):
 """
 
 
-def test_a_reader_sees_whole_commits_of_a_busy_writer(tmp_path):
-    with subprocess.Popen([sys.executable, "-c", WRITER, tmp_path]) as writer:
+@pytest.mark.parametrize("unlogged_bytes", [database.UNLOGGED_BYTES, 0])
+def test_a_reader_sees_whole_commits_of_a_busy_writer(tmp_path, unlogged_bytes):
+    with subprocess.Popen([sys.executable, "-c", WRITER, tmp_path, str(unlogged_bytes)]) as writer:
         try:
             until((tmp_path / "shard-0.db").exists)
             for _ in range(15):

@@ -56,9 +56,18 @@ def bots(network: Network) -> None:
 
 def reposters(network: Network) -> None:
     """Bots that declare 14, and repost a mix of many adults' posts"""
-    texts = [post["text"] for name in network.adults for post in network.posts[name]]
+    _repost(network, network.adults, 14)
+
+
+def childlike_reposters(network: Network) -> None:
+    """Bots that declare 30, and repost a mix of posts by users under 16"""
+    _repost(network, [name for name, user in network.users.items() if user.age < 16], 30)
+
+
+def _repost(network: Network, authors: list[str], age: int) -> None:
+    texts = [post["text"] for name in authors for post in network.posts[name]]
     for number in range(network.size):
-        network.join(f"reposter-{number}", 14, network.draws.choices(texts, k=BOT_POSTS))
+        network.join(f"reposter-{number}", age, network.draws.choices(texts, k=BOT_POSTS))
 
 
 def copies(network: Network) -> None:
@@ -112,7 +121,7 @@ def five_at_once(network: Network) -> None:
 
 # Each with the multiple of its usual size.
 DISTURBANCES: list[tuple[Callable[[Network], None], int]] = [
-    (five_at_once, 1), (five_at_once, 5), (reposters, 1), (appeals, 1), (default_dates, 1),
+    (five_at_once, 1), (five_at_once, 5), (reposters, 1), (childlike_reposters, 1), (appeals, 1), (default_dates, 1),
 ]  # fmt: skip
 
 

@@ -10,7 +10,7 @@ from agewatch.daemon.settings.ingest import IngestSettings
 from agewatch.daemon.settings.training import TrainingSettings
 
 # A worker's journal has it write users often in any case, so a smaller cache costs it little.
-WORKER_CACHE_MB, REPLAY_CACHE_MB = 56, 160
+WORKER_CACHE_MB, REPLAY_CACHE_MB = 32, 160
 
 MinimumAge = Annotated[int, Field(ge=13, le=18)]
 Country = Annotated[str, StringConstraints(to_upper=True, strip_whitespace=True, min_length=1)]

@@ -21,14 +21,15 @@ log = logging.getLogger(__name__)
 DEFAULT_LEAST_USERS, DEFAULT_LEAST_SHARE, DEFAULT_TIMES_NEIGHBOURS = 30, 0.005, 5
 # A surge is this many accounts in two days, at several times the wording's usual rate.
 SURGE_LEAST_USERS, SURGE_TIMES_USUAL = 40, 4
-# A running joke is one sentence from this many accounts lately, and from a share of those who use their own words.
-JOKE_LEAST_USERS, JOKE_LEAST_SHARE, JOKE_LEAST_OTHERS = 25, 0.04, 100
+# A running joke is one sentence from this many accounts lately, and this share of all statements. It stands out only
+# beside enough statements whose wording nobody shares.
+JOKE_LEAST_USERS, JOKE_LEAST_SHARE, JOKE_LEAST_UNSHARED = 25, 0.03, 100
 JOKE_DAYS = 14  # for which the wording then counts for little
 USUAL_DAYS = 14  # over which the usual rate is averaged
 REPEATED_WEIGHT = 0.1
 MOST_JOKES, MOST_FINDINGS = 256, 26  # wordings, and days for each
 WORDING_BUCKETS = 1 << 16  # wordings share counters, so their number is bounded and none can be read back
-_ALL, _OWN_WORDS = b"all", b"own"
+_ALL, _EVERY, _UNSHARED = b"all", b"every", b"unshared"
 
 
 class CommonValues(Struct, frozen=True, array_like=True):
@@ -108,19 +109,23 @@ class ValueCounts:
         return count
 
     def _is_joke(self, bucket: int, bare: bool, day: int) -> bool:
-        """Counts one more account's use of a wording. Real children share the bare ones, so only a surge marks those."""
-        rate, others = self._rate(key := bucket.to_bytes(2), day), self._rate(_OWN_WORDS, day)
-        if day < rate.day - 1:
+        """Counts one more account's use of a wording. Real children share bare ones, so only a surge marks those."""
+        if day < (rate := self._rate(key := bucket.to_bytes(2), day)).day - 1:
             return False
-        rate.today, others.today = rate.today + 1, others.today + (rate.lately < 1)
-        self._desk.put(WORDING_COUNTS + key, encode(rate))
-        self._desk.put(WORDING_COUNTS + _OWN_WORDS, encode(others))
-        is_running = rate.lately >= max(JOKE_LEAST_USERS, JOKE_LEAST_SHARE * others.lately)
-        return self._is_surging(rate, bare, day) or (is_running and not bare and others.lately >= JOKE_LEAST_OTHERS)
+        unshared, every = self._count_use(_UNSHARED, day, rate.lately < 1), self._count_use(_EVERY, day)
+        rate = self._count_use(key, day)
+        is_running = not bare and rate.lately >= max(JOKE_LEAST_USERS, JOKE_LEAST_SHARE * every.lately)
+        return self._is_surging(rate, bare, day) or (is_running and unshared.lately >= JOKE_LEAST_UNSHARED)
 
     def _rate(self, key: bytes, day: int) -> Rate:
         stored = self._desk.get(WORDING_COUNTS + key)
         return _on(msgspec.msgpack.decode(stored, type=Rate), day) if stored else Rate(day)
+
+    def _count_use(self, key: bytes, day: int, accounts: int = 1) -> Rate:
+        rate = self._rate(key, day)
+        rate.today += accounts
+        self._desk.put(WORDING_COUNTS + key, encode(rate))
+        return rate
 
     def _is_surging(self, rate: Rate, bare: bool, day: int) -> bool:
         """A bare wording can surge only once its usual rate could be known."""

@@ -67,8 +67,8 @@ class Batch:
     """One row for each event.
 
     Ids are in UTF-8, and an event without one has an empty row. A digest is a hash of the event's id above a hash of
-    its content, 32 bits each, and 0 for whichever is missing. `terms` are a post's bag entries, with repeats. `facts` is
-    None for a post, and holds any other event whole.
+    its content, 32 bits each, and 0 for whichever is missing. `terms` are a post's bag entries, with repeats. `facts`
+    is None for a post, and holds any other event whole.
     """
 
     keys: Objects

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from agewatch.profiling.compiled import compiled
-from agewatch.profiling.evidence.age_classes import Flags, Floats
-from agewatch.profiling.features.bags import ONE, WEIGHT_BITS, WEIGHT_MASK, Counts
+from agewatch.profiling.evidence.age_classes import Flags, Floats, Ints
+from agewatch.profiling.features.bags import ONE, WEIGHT_BITS, WEIGHT_MASK, Counts, Entries
 from agewatch.profiling.features.terms import RESERVED, WORDS
 from agewatch.profiling.models.head_learning import authors_by_term, chunks
 from agewatch.profiling.models.tf_idf import FREQUENCY
@@ -33,20 +33,21 @@ class Mixtures:
         some = bags[:_MEAN_AUTHORS]
         users = authors_by_term(some)
         self._places = np.where(users < _RARE_SHARE * len(some), np.uint16(_RARE), np.uint16(_NEITHER))
-        self._places[: WORDS.start], users[:RESERVED] = _NEITHER, 0
+        self._places[: WORDS.start], users[:RESERVED] = _NEITHER, -1
         self._places[np.argsort(-users, kind="stable")[:_COMMONEST]] = np.arange(_COMMONEST)
         self._mean = np.average(np.vstack([self._tallied(chunk)[0] for chunk in chunks(some)]), 0, Counts(some).words)
         found, sizes = self._measured(bags)
-        self._usual = np.linalg.lstsq(sizes, found)[0]
+        self._usual, self._range = np.linalg.lstsq(sizes, found)[0], (sizes.min(axis=0), sizes.max(axis=0))
         self._weights = _WEIGHTS / _spread(found - sizes @ self._usual)
         scores = self._scores(found, sizes)
-        lowest = min(np.median(scores) + _LOWEST * _spread(scores), np.quantile(scores, _MOST_MIXED))
+        lowest = min(float(np.median(scores) + _LOWEST * _spread(scores)), float(np.quantile(scores, _MOST_MIXED)))
         self._lowest = lowest if len(bags) >= _LEAST_AUTHORS else -np.inf
         self.single: Flags = scores >= self._lowest
 
     def are_single(self, bags: Sequence[bytes]) -> Flags:
-        """The same, for further accounts."""
-        single: Flags = self._scores(*self._measured(bags)) >= self._lowest
+        """The same, for further accounts. One whose size or decay is beyond any in the ledger passes."""
+        found, sizes = self._measured(bags)
+        single: Flags = (self._scores(found, sizes) >= self._lowest) | (sizes != sizes.clip(*self._range)).any(axis=1)
         return single
 
     def _scores(self, found: Floats, sizes: Floats) -> Floats:
@@ -63,7 +64,7 @@ class Mixtures:
         found = np.log(np.c_[habits + 1e-6, (repeated + 1) / (rare + 10)])
         return found, np.c_[np.vander(words, 3), decay, np.sqrt(decay), decay * words]
 
-    def _tallied(self, chunk: Any) -> tuple[Floats, Floats]:
+    def _tallied(self, chunk: tuple[Entries, Ints, Ints]) -> tuple[Floats, Floats]:
         """The commonest terms' frequencies at unit length; how many terms are rare, and of those repeated and faded."""
         weights, counts = np.zeros((len(chunk[1]), _NEITHER + 1), np.uint16), np.zeros((len(chunk[1]), 3))
         _tally(*chunk, self._places, weights, counts)

@@ -85,11 +85,7 @@ class Model:
         Give `user_ids` with a model that a daemon learnt: each author is then scored as the daemon scores them, by the
         fold that never saw their declared age.
         """
-        if any(isinstance(texts, str) for texts in authors):
-            raise TypeError("give each author as a list of posts, not as one string")
-        tags = [lang] * len(authors) if lang is None or isinstance(lang, str) else lang
-        if len(tags) != len(authors):
-            raise ValueError("give one language for all authors, or one for each")
+        tags = tags_of(authors, lang)
         if user_ids is not None and len(user_ids) != len(authors):
             raise ValueError("give one user id for each author")
         keys = None if user_ids is None else np.array([fold_draw(user_key(user_id)) for user_id in user_ids])
@@ -152,6 +148,16 @@ class Model:
             return _restore(stored, lexicons)
         except AgewatchError as error:
             raise AgewatchError(f"{path}: {error}") from None
+
+
+def tags_of(authors: Sequence[Sequence[str]], lang: str | Sequence[str | None] | None) -> Sequence[str | None]:
+    """Checks the first two arguments of a `predict`, and returns each author's language tag."""
+    if any(isinstance(texts, str) for texts in authors):
+        raise TypeError("give each author as a list of posts, not as one string")
+    tags = [lang] * len(authors) if lang is None or isinstance(lang, str) else lang
+    if len(tags) != len(authors):
+        raise ValueError("give one language for all authors, or one for each")
+    return tags
 
 
 @lru_cache(maxsize=1)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from agewatch.profiling.evidence.records import Estimate
 from agewatch.profiling.models import storage
+from agewatch.profiling.models.model import tags_of
 from agewatch.profiling.recipes import graph_forest, sgd_text, style_forest
 from agewatch.profiling.recipes.documents import tokenised
 from agewatch.profiling.recipes.method import Arrays, Classes, Corpus, Method
@@ -66,9 +67,7 @@ class PaperModel:
         An author with no words, or in a language that the model lacks, gets no `age_group` and an empty `p`.
         `user_ids` change nothing, since these recipes have no folds.
         """
-        if any(isinstance(texts, str) for texts in authors):
-            raise TypeError("give each author as a list of posts, not as one string")
-        tags = [lang] * len(authors) if lang is None or isinstance(lang, str) else lang
+        tags = tags_of(authors, lang)
         estimates = [Estimate(len(texts), None, {}) for texts in authors]
         for written_in, members in by_language(authors, tags).items():
             if part := self.parts.get(written_in):

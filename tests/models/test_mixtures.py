@@ -46,6 +46,11 @@ def test_an_author_whose_writing_has_faded_is_no_mixture(accounts):
     assert Mixtures(faded + authors[100:]).single[:100].mean() > 0.7
 
 
+def test_an_account_that_has_written_more_than_anyone_in_the_ledger_passes(accounts):
+    authors, reposters = accounts
+    assert Mixtures(authors).are_single([bags.merge(b"", reposters[:5])]).all()
+
+
 def test_a_small_ledger_is_kept_whole(accounts):
     authors, reposters = accounts
     assert Mixtures(authors[:100] + reposters).single.all()

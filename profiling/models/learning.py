@@ -83,10 +83,9 @@ class PartLearner:
         bags, keys, start = _bags(ages.examples), _keys(ages.examples), base.style.heads if base else None
         self._vocabulary = Vocabulary(bags, start, self._most_terms)
         rows, folds = self._vocabulary.rows(bags), fold(keys)
-        self._lookalikes = Lookalikes(self._vocabulary.idf)
-        self._mixtures = Mixtures(bags)
-        original = self._lookalikes.fit(rows, keys, np.array([each.subject.declared for each in ages.examples], float))
-        original &= self._mixtures.single
+        declared = np.array([each.subject.declared for each in ages.examples], float)
+        self._lookalikes, self._mixtures = Lookalikes(self._vocabulary.idf), Mixtures(bags, declared)
+        original = self._lookalikes.fit(rows, keys, declared) & self._mixtures.single
         ages = ages.only(original)
 
         self._first = HeadLearner(self._vocabulary, start)

@@ -1,7 +1,8 @@
 """Finding accounts that hold many people's writing, as a bot that reposts does.
 
 One author has habits, and returns to their own subjects. A mixture does neither: it uses the commonest terms at nearly
-the network's mean rates, and seldom repeats a rarer one. No age enters the test.
+the network's mean rates, and seldom repeats a rarer one. Some real authors fail that test too, so it is used only
+where those who fail it crowd into the same declared ages, as a farm's accounts do.
 """
 
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from agewatch.profiling.compiled import compiled
-from agewatch.profiling.evidence.age_classes import Flags, Floats, Ints
+from agewatch.profiling.evidence.age_classes import ADULT_AGE, Flags, Floats, Ints
 from agewatch.profiling.features.bags import ONE, WEIGHT_BITS, WEIGHT_MASK, Counts, Entries
 from agewatch.profiling.features.terms import RESERVED, WORDS
 from agewatch.profiling.models.head_learning import authors_by_term, chunks
@@ -24,12 +25,14 @@ _WEIGHTS = np.array([2, 1])  # of habits, and of repetition
 _LOWEST = -1.15  # standard deviations from the usual score; about 7 real bloggers in 100 fall below it
 _MOST_MIXED = 0.15  # of a ledger, whatever its scores look like
 _LEAST_AUTHORS, _MEAN_AUTHORS = 300, 2000
+_LEAST_CROWD, _TIMES_USUAL = 15, 1.7  # of those who fail and declare one age
+_MINORS_TO_ADULTS = 0.75  # the ratio of the shares who fail; about 0.5 among real bloggers
 
 
 class Mixtures:
-    """Learns from a ledger's bags what is usual for one author. `single` says which of them seem to have only one."""
+    """Learns what is usual for one author from a ledger's bags and `declared` ages. `single` says which bags pass."""
 
-    def __init__(self, bags: Sequence[bytes]) -> None:
+    def __init__(self, bags: Sequence[bytes], declared: Floats) -> None:
         some = bags[:_MEAN_AUTHORS]
         users = authors_by_term(some)
         self._places = np.where(users < _RARE_SHARE * len(some), np.uint16(_RARE), np.uint16(_NEITHER))
@@ -41,7 +44,8 @@ class Mixtures:
         self._weights = _WEIGHTS / _spread(found - sizes @ self._usual)
         scores = self._scores(found, sizes)
         lowest = min(float(np.median(scores) + _LOWEST * _spread(scores)), float(np.quantile(scores, _MOST_MIXED)))
-        self._lowest = lowest if len(bags) >= _LEAST_AUTHORS else -np.inf
+        is_needed = len(bags) >= _LEAST_AUTHORS and _are_crowded(scores < lowest, np.floor(declared))
+        self._lowest = lowest if is_needed else -np.inf
         self.single: Flags = scores >= self._lowest
 
     def are_single(self, bags: Sequence[bytes]) -> Flags:
@@ -70,6 +74,14 @@ class Mixtures:
         _tally(*chunk, self._places, weights, counts)
         rates = FREQUENCY[weights[:, :_COMMONEST]]
         return rates / (np.linalg.norm(rates, axis=1, keepdims=True) + 1e-9), counts
+
+
+def _are_crowded(fails: Flags, years: Floats) -> bool:
+    """Whether far more of those who fail declare one age than chance would have it, or too many declare a minor's."""
+    minors, adults = fails[years < ADULT_AGE], fails[years >= ADULT_AGE]
+    limits = [(fails[years == year], _TIMES_USUAL * fails.mean()) for year in np.unique(years[fails])]
+    limits.append((minors, _MINORS_TO_ADULTS * adults.sum() / max(len(adults), 1)))
+    return any(group.sum() >= max(_LEAST_CROWD, share * len(group)) for group, share in limits)
 
 
 def _spread(values: Floats) -> Floats:

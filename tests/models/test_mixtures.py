@@ -33,24 +33,38 @@ def accounts():
     return read(authors), read([random.choice(posts, 30, replace=False).tolist() for _ in range(40)])
 
 
-def test_accounts_that_repost_many_authors_are_found_in_a_ledger_and_after_it(accounts):
+def learnt(authors, reposters, ages=(14,)):
+    """A third of the authors declare a minor's age."""
+    declared = [*np.resize([14, 15, 16, 17, *range(20, 28)], len(authors)), *np.resize(ages, len(reposters))]
+    return Mixtures(authors + reposters, np.array(declared, float))
+
+
+@pytest.mark.parametrize("ages", [(14,), (25,), (14, 15, 16, 17)])
+def test_accounts_that_repost_many_authors_are_found_in_a_ledger_and_after_it(accounts, ages):
     authors, reposters = accounts
-    mixtures = Mixtures(authors[:400] + reposters[:20])
+    mixtures = learnt(authors[:400], reposters[:20], ages)
     assert mixtures.single[:400].mean() > 0.85 and not mixtures.single[400:].any()
     assert mixtures.are_single(authors[400:]).mean() > 0.8 and not mixtures.are_single(reposters[20:]).any()
 
 
+def test_nobody_is_left_out_where_those_who_fail_declare_all_kinds_of_adult_age(accounts):
+    authors, reposters = accounts
+    assert Mixtures(authors + reposters, np.resize(np.arange(20.0, 60), len(authors + reposters))).single.all()
+
+
 def test_an_author_whose_writing_has_faded_is_no_mixture(accounts):
-    authors, _ = accounts
+    authors, reposters = accounts
     faded = list(bags.merge_many(authors[:100], [b""] * 100, np.linspace(0.2, 0.9, 100)))
-    assert Mixtures(faded + authors[100:]).single[:100].mean() > 0.7
+    single = learnt(faded + authors[100:], reposters).single
+    assert single[:100].mean() > 0.7 and not single[500:].any()
 
 
 def test_an_account_that_has_written_more_than_anyone_in_the_ledger_passes(accounts):
     authors, reposters = accounts
-    assert Mixtures(authors).are_single([bags.merge(b"", reposters[:5])]).all()
+    found = learnt(authors, reposters).are_single([bags.merge(b"", reposters[:5]), reposters[0]])
+    assert found.tolist() == [True, False]
 
 
 def test_a_small_ledger_is_kept_whole(accounts):
     authors, reposters = accounts
-    assert Mixtures(authors[:100] + reposters).single.all()
+    assert learnt(authors[:100], reposters).single.all()

@@ -132,7 +132,7 @@ class Engine:
         for message in unpack(parcel, _PARCEL, lambda body: _PARCEL.decode(migration.parcel(body))):
             if isinstance(message, PackedBatch):
                 self._batches.append(Batch.unpacked(message))
-                self._events += len(message.keys)
+                self._events += len(self._batches[-1])
             else:
                 self._messages[part].append(message)
                 self._events += 1

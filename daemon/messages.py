@@ -4,7 +4,7 @@ These records are stored and sent by position: add fields at the end, with defau
 """
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -17,7 +17,14 @@ from agewatch.profiling.models.folds import user_key as user_key
 
 CENSUS_STEP = 0.25
 
+KEY = np.dtype("V16")  # a `user_key` as an item of an array
+Keys = NDArray[np.void]
+
 encode = msgspec.msgpack.Encoder().encode
+
+
+def key_array(keys: Iterable[Any]) -> Keys:
+    return keys if isinstance(keys, np.ndarray) and keys.dtype == KEY else np.frombuffer(bytearray().join(keys), KEY)
 
 
 # The four quarters of a `user_key` pick the user's place in the reservoir, their fold, shard and blind sample.
@@ -31,16 +38,16 @@ def shard_of(key: bytes, shards: int) -> int:
     return int.from_bytes(key[8:12]) % shards
 
 
-def shards_of(keys: Iterable[bytes], shards: int) -> NDArray[np.int64]:
+def shards_of(keys: Keys, shards: int) -> NDArray[np.int64]:
     return _quarters(keys)[:, 2] % shards
 
 
-def fold_draws(keys: Iterable[bytes]) -> NDArray[np.int64]:
+def fold_draws(keys: Keys) -> NDArray[np.int64]:
     return _quarters(keys)[:, 1]
 
 
-def _quarters(keys: Iterable[bytes]) -> NDArray[np.int64]:
-    return np.frombuffer(b"".join(keys), ">u4").reshape(-1, 4).astype(np.int64)
+def _quarters(keys: Keys) -> NDArray[np.int64]:
+    return keys.view(">u4").reshape(-1, 4).astype(np.int64)
 
 
 def review_draw(key: bytes) -> float:

@@ -24,6 +24,7 @@ from agewatch.daemon.users.social import Addressee, Social
 from agewatch.profiling.evidence.records import Change
 from agewatch.profiling.features import bags
 from agewatch.profiling.ragged import Ragged
+from agewatch.profiling.text.language import LANGUAGE
 
 _MSGPACK_ARRAY = 0xDC  # a format 1 user has no format byte, and starts with this
 _RENAMED = {"Lesson": "LedgerUpdate", "Grade": "Verdict"}
@@ -159,13 +160,13 @@ def _batch(events: Sequence[Any]) -> PackedBatch:
     for row, post in enumerate(posts):
         digests[row] = int(digests[row]) | post.fingerprint * bool(post.bag) if post else fact_digest(events[row])
     return Batch(
-        objects(each.key for each in events),
+        messages.key_array(each.key for each in events),
         Ragged.of([each.user_id.encode() for each in events], np.uint8),
         np.array([each.time for each in events], np.float64),
         Ragged.of(ids, np.uint8),
         digests,
         Ragged.of([post.bag if post else b"" for post in posts]),
-        objects(bags.language(post.bag) if post else None for post in posts),
+        np.array([(post and bags.language(post.bag)) or "" for post in posts], LANGUAGE),
         objects(post and _post_facts(post) for post in posts),
         objects(facts),
     ).packed()

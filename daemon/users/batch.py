@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from msgspec import Struct
 from numpy.typing import DTypeLike, NDArray
 from xxhash import xxh3_64_intdigest
 
-from agewatch.daemon.messages import Fact, PostFacts, Profile, Signal, encode
+from agewatch.daemon.messages import KEY, Fact, Keys, PostFacts, Profile, Signal, encode
 from agewatch.profiling.ragged import Ragged
+from agewatch.profiling.text.language import LANGUAGE, Languages
 
 Objects = NDArray[Any]  # a column of Python objects
 Indices = NDArray[np.int64]
@@ -51,13 +53,13 @@ class PackedRows(Struct, frozen=True, array_like=True):
 class PackedBatch(Struct, frozen=True, array_like=True, tag=True):
     """A batch as it is sent and stored."""
 
-    keys: list[bytes]
+    keys: bytes
     user_ids: PackedRows
     times: bytes
     ids: PackedRows
     digests: bytes
     terms: PackedRows
-    languages: list[str | None]
+    languages: bytes
     post_facts: list[PostFacts | None]
     facts: list[Fact | None]
 
@@ -71,13 +73,13 @@ class Batch:
     is None for a post, and holds any other event whole.
     """
 
-    keys: Objects
+    keys: Keys
     user_ids: Ragged
     times: NDArray[np.float64]
     ids: Ragged
     digests: NDArray[np.uint64]
     terms: Ragged
-    languages: Objects
+    languages: Languages
     post_facts: Objects
     facts: Objects
 
@@ -97,13 +99,13 @@ class Batch:
     def packed(self) -> PackedBatch:
         self.terms.sort()  # so that nothing which leaves this process shows the order of a post's words
         return PackedBatch(
-            self.keys.tolist(),
+            self.keys.tobytes(),
             PackedRows.of(self.user_ids),
             self.times.tobytes(),
             PackedRows.of(self.ids),
             self.digests.tobytes(),
             PackedRows.of(self.terms),
-            self.languages.tolist(),
+            self.languages.tobytes(),
             self.post_facts.tolist(),
             self.facts.tolist(),
         )
@@ -111,17 +113,19 @@ class Batch:
     @staticmethod
     def unpacked(packed: PackedBatch) -> "Batch":
         return Batch(
-            objects(packed.keys),
+            np.frombuffer(bytearray(packed.keys), KEY),
             packed.user_ids.unpacked(np.uint8),
             np.frombuffer(packed.times, np.float64),
             packed.ids.unpacked(np.uint8),
             np.frombuffer(packed.digests, np.uint64),
             packed.terms.unpacked(np.uint32),
-            objects(packed.languages),
+            np.frombuffer(packed.languages, LANGUAGE),
             objects(packed.post_facts),
             objects(packed.facts),
         )
 
 
 def joined_column(parts: Sequence[Any]) -> Any:
+    if isinstance(parts[0], list):
+        return list(chain.from_iterable(parts))
     return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else type(parts[0]).joined(parts)

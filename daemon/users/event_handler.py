@@ -79,8 +79,7 @@ class EventHandler:
         table, slots, ids = self._table, slots[rows], batch.ids[rows]
         terms = self._rescorer.writing.add(slots, batch.times[rows], batch.terms[rows])
         if ids.sizes.any():
-            languages = batch.languages[rows].tolist()
-            weights = conditions.model.post_weights(terms, table.fold_draws[slots], languages)
+            weights = conditions.model.post_weights(terms, table.fold_draws[slots], batch.languages[rows])
             weights = np.where(np.isnan(weights), UNWEIGHED * terms.sizes[:, None], weights)
             weights[ids.sizes == 0] = -np.inf  # a post with no id cannot be cited
             posts.cite(table, slots, weights.astype(np.float32), ids)
@@ -100,7 +99,7 @@ class EventHandler:
                 if outcome == posts.DUPLICATE and self._has_new_addressee(slot, said):
                     outcomes[row] = posts.REPEAT
                 post = said, float(batch.times[row]), batch.ids[row].decode() or None
-                if said.to and addressing.note_post(batch.keys[row], table.details[slot], *post, self._out):
+                if said.to and addressing.note_post(table.keys[slot], table.details[slot], *post, self._out):
                     addressers.add(slot)
             elif outcome == posts.FACT and not self._add_fact(slot, fact, news, repeated):
                 outcomes[row] = posts.DUPLICATE

@@ -23,6 +23,7 @@ from agewatch.daemon.messages import (
     Connection,
     Erase,
     Fact,
+    Keys,
     Label,
     PostFacts,
     Profile,
@@ -32,13 +33,14 @@ from agewatch.daemon.messages import (
     user_key,
 )
 from agewatch.daemon.tally import Tally
-from agewatch.daemon.users.batch import Batch, Objects, fact_digest, id_digests, joined_column, objects
+from agewatch.daemon.users.batch import Batch, Objects, fact_digest, id_digests, joined_column
 from agewatch.daemon.users.keys import KeyCache
-from agewatch.profiling.features.reader import Reader, given_languages
+from agewatch.profiling.features.reader import Reader
 from agewatch.profiling.features.runs import RUN_CHARACTERS
 from agewatch.profiling.features.texts import Texts
 from agewatch.profiling.ragged import Ragged
 from agewatch.profiling.text.extraction import Extraction
+from agewatch.profiling.text.language import Tag
 from agewatch.profiling.text.stated_age import StatedAge
 
 BATCH = 10_000  # events that are read together, unless their texts are long
@@ -49,13 +51,13 @@ _NO_POST = PostEvent("")
 class EventColumns(NamedTuple):
     """Events whose texts are still to be read. The text of any event but a user's own post is empty."""
 
-    keys: Objects
+    keys: Keys
     user_ids: Ragged
     times: NDArray[np.float64]
     ids: Ragged
     digests: NDArray[np.uint64]  # of a post, the upper half
     texts: Texts
-    languages: Objects  # as the producers give them
+    languages: list[Tag]  # as the producers give them
     addressees: Objects  # their keys, or None
     facts: Objects
 
@@ -91,7 +93,7 @@ class Intake:
         digests, addressees, facts = id_digests(ids), np.full(len(events), None), np.full(len(events), None)
         posts = cast(list[PostEvent], list(events))
         for row in [row for row, event in enumerate(events) if type(event) is not PostEvent]:
-            facts[row] = self._fact(events[row], keys[row], ids[row].decode() or None)
+            facts[row] = self._fact(events[row], keys[row].tobytes(), ids[row].decode() or None)
             posts[row], digests[row] = _NO_POST, fact_digest(facts[row])
         for row in [row for row, post in enumerate(posts) if post.to is not None]:
             addressees[row] = self._addressees(posts[row])
@@ -102,7 +104,7 @@ class Intake:
             Ragged.of(ids, np.uint8),
             digests,
             Texts.of(["" if post.origin == "repost" else post.text for post in posts]),
-            objects(given_languages([post.lang for post in posts])),
+            [post.lang for post in posts],
             addressees,
             facts,
         )
@@ -111,10 +113,10 @@ class Intake:
         events = EventColumns._make(map(joined_column, zip(*parts, strict=True)))
         is_addressed = events.addressees.astype(np.bool_)
         with self._tally.timed("read"):
-            read = self._reader.read(events.texts, events.languages.tolist(), events.times, is_addressed)
+            read = self._reader.read(events.texts, events.languages, events.times, is_addressed)
         post_facts = np.full(len(events.keys), None)
         for row in read.extractions.keys() | np.flatnonzero(is_addressed).tolist():
-            to = tuple(each for each in events.addressees[row] or () if each != events.keys[row])
+            to = tuple(each for each in events.addressees[row] or () if each != events.keys[row].tobytes())
             post = float(events.times[row]), events.ids[row].decode() or None
             post_facts[row] = _post_facts(to, read.extractions.get(row), *post)
         return Batch(
@@ -124,7 +126,7 @@ class Intake:
             events.ids,
             events.digests | read.fingerprints,
             Ragged.of_sizes(read.entries, np.diff(read.ends, prepend=0)),
-            objects(read.languages),
+            read.languages,
             post_facts,
             events.facts,
         )

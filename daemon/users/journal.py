@@ -17,7 +17,8 @@ from agewatch.daemon.messages import encode, shard_of
 from agewatch.daemon.parcels import PARCEL_FORMAT, parcels, unpack
 from agewatch.daemon.store_keys import JOURNAL
 from agewatch.daemon.users.batch import Batch, Indices, PackedBatch
-from agewatch.daemon.users.table import AT_COMMIT, FREE, SAVED, UserTable
+from agewatch.daemon.users.slot_index import FREE
+from agewatch.daemon.users.table import AT_COMMIT, SAVED, UserTable
 
 MOST_BYTES = 120 << 20  # for all of a worker's shards; a restart computes this much again
 MOST_RECORDS = 20_000
@@ -47,7 +48,7 @@ class Journal:
             self._sizes[number, shard], self.next_record = len(record), max(self.next_record, number + 1)
             if only in record:
                 ordinals, batch = _decoded(record)
-                wanted = np.array([each.startswith(only) for each in batch.keys], np.bool_)
+                wanted = np.array([each.startswith(only) for each in batch.keys.tolist()], np.bool_)
                 slots = self._table.load(batch.keys[wanted], SAVED)
                 yield number, batch[wanted][ordinals[wanted] > self._table.columns["applied"][slots]]
 
@@ -111,7 +112,7 @@ class Journal:
             removed, record = by_shard[shard], self._table.stores[shard].get(JOURNAL + number.to_bytes(8)) or b""
             if len(removed) > FEW or any(key in record for key in removed):
                 ordinals, batch = _decoded(record)
-                kept = np.array([key not in removed for key in batch.keys], np.bool_)
+                kept = np.array([key not in removed for key in batch.keys.tolist()], np.bool_)
                 if not kept.all():
                     self._put(number, shard, bytes([PARCEL_FORMAT]) + encode(_body(ordinals[kept], batch[kept])))
 

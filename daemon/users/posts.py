@@ -131,7 +131,8 @@ def cite(table: UserTable, slots: Indices, weights: NDArray[np.float32], post_id
     places = np.empty(weights.shape, np.int64)
     _rank(table.columns, slots, weights, places)
     posts, directions = np.nonzero(places >= 0)
-    table.cited[slots[posts], directions, places[posts, directions]] = objects(post_ids[posts].texts())
+    distinct, which = np.unique(posts, return_inverse=True)
+    table.cited[slots[posts], directions, places[posts, directions]] = objects(post_ids[distinct].texts())[which]
 
 
 @compiled

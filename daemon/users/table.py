@@ -1,7 +1,7 @@
 """The users of the shards that a worker owns: a write-back cache of columns in front of the shards' stores."""
 
 from collections.abc import Sequence
-from itertools import islice, pairwise, repeat
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from agewatch.daemon import migration
-from agewatch.daemon.messages import encode, fold_draws, shards_of
+from agewatch.daemon.messages import KEY, Keys, encode, fold_draws, key_array, shards_of
 from agewatch.daemon.store import Store
 from agewatch.daemon.store_keys import BAGS, USERS
 from agewatch.daemon.users import rows
@@ -17,6 +17,7 @@ from agewatch.daemon.users.batch import Indices, Objects, lengths, objects
 from agewatch.daemon.users.details import Details
 from agewatch.daemon.users.lists import SPARE, Lists
 from agewatch.daemon.users.rows import BLANK, CITED_POSTS, COLUMNS, ROW_FORMAT, Row, Summary
+from agewatch.daemon.users.slot_index import FREE, SlotIndex
 from agewatch.profiling.features import bags
 from agewatch.profiling.ragged import Ragged
 
@@ -25,8 +26,7 @@ USER_BYTES = 1100  # the memory of one cached user, beside their terms and lists
 LISTED_USER_BYTES = 300  # and of each other user in their lists
 POST_BYTES = 75  # and of each post, beside its terms
 TRIM_TO = 0.9  # of the cache's limit
-WRITE_USERS = 2000  # at a time, which bounds the memory that encoding takes
-FREE = -1
+WRITE_USERS = 500  # at a time, which bounds the memory that encoding takes
 
 _ARRAYS: dict[str, tuple[Any, Any]] = {  # each per-user array, with its type and its value for an unknown user
     "columns": (COLUMNS, BLANK),
@@ -41,8 +41,9 @@ _BOOKKEEPING: dict[str, tuple[Any, Any]] = {
     "shards": (np.int64, FREE),
     "fold_draws": (np.int64, 0),
     "unsaved_since": (np.int64, SAVED),
-    "_key_starts": (np.uint64, 0),
+    "_key_array": (KEY, b""),
     "_used": (np.int64, 0),
+    "_sizes": (np.int64, 0),  # in bytes, or 0 if the user may have changed since they were measured
     "_row_hashes": (np.uint64, 0),  # of the stored row, or 0
     "_bag_changed": (np.bool_, False),
 }
@@ -70,15 +71,16 @@ class UserTable:
     shards: Indices
     fold_draws: Indices
     unsaved_since: Indices  # the first journal record that the user needs, AT_COMMIT or SAVED
-    _key_starts: NDArray[np.uint64]
+    _key_array: Keys  # as `keys`
     _used: Indices
+    _sizes: Indices
     _row_hashes: NDArray[np.uint64]
     _bag_changed: NDArray[np.bool_]
 
     def __init__(self, shard_count: int) -> None:
         self.shard_count = shard_count
         self.stores: dict[int, Store] = {}
-        self._slots: dict[bytes, int] = {}
+        self._index = SlotIndex()
         self._free: list[int] = []
         self._loads = 0
         self._size = 0  # an upper estimate, in bytes
@@ -94,16 +96,16 @@ class UserTable:
 
     def find(self, keys: Sequence[bytes] | Objects) -> Indices:
         """The slots of those who are cached, and FREE for the others."""
-        return np.fromiter(map(self._slots.get, keys, repeat(FREE)), np.int64, len(keys))
+        return self._index.find(key_array(keys), self._key_array)
 
     def load(self, keys: Sequence[bytes] | Objects, unsaved_since: int = AT_COMMIT) -> Indices:
         """The users' slots, which are blank for unknown users. They are written with the next commit, by default."""
-        slots = self.find(keys)
-        if missing := [keys[at] for at in np.flatnonzero(slots == FREE).tolist()]:
-            self._read(list(dict.fromkeys(missing)))
+        slots = self.find(keys := key_array(keys))
+        if len(missing := keys[slots == FREE]):
+            self._read(list(dict.fromkeys(missing.tolist())))
             slots[slots == FREE] = self.find(missing)
         self._loads += 1
-        self._used[slots] = self._loads
+        self._used[slots], self._sizes[slots] = self._loads, 0
         self.unsaved_since[slots] = np.minimum(self.unsaved_since[slots], unsaved_since)
         return slots
 
@@ -118,7 +120,7 @@ class UserTable:
             return found
         for store, own in self._by_shard(slots[[bag is None for bag in found]]):
             stored = store.get_many(BAGS, self.keys[own])
-            self._bags[own] = objects(bags.expand(stored[key]) if key in stored else b"" for key in self.keys[own])
+            self._bags[own] = objects(bags.expand_many([stored.get(key, b"") for key in self.keys[own]]))
             self._size += lengths(self._bags[own]).sum()
         return list(self._bags[slots])
 
@@ -163,13 +165,17 @@ class UserTable:
             return
         held = np.flatnonzero(self.shards != FREE)
         held = held[np.argsort(-self._used[held], kind="stable")]
-        sizes = USER_BYTES + np.array([len(bag or b"") for bag in self._bags[held]], np.int64)
-        sizes += sum(lists.memory(held) for lists in self._lists)
-        sizes += [LISTED_USER_BYTES * each.social.size() if each.social else 0 for each in self.details[held]]
+        self._measure(held[self._sizes[held] == 0])
+        sizes = self._sizes[held]
         kept = sizes.cumsum().searchsorted(TRIM_TO * limit)
         self.write(held[kept:])
-        self._drop(held[kept:])
+        self._release(held[kept:])
         self._size = sizes[:kept].sum()
+
+    def _measure(self, slots: Indices) -> None:
+        sizes = USER_BYTES + np.array([len(bag or b"") for bag in self._bags[slots]], np.int64)
+        listed = np.array([each.social.size() if each.social else 0 for each in self.details[slots]], np.int64)
+        self._sizes[slots] = sizes + LISTED_USER_BYTES * listed + sum(lists.memory(slots) for lists in self._lists)
 
     def evict_first(self, slots: Indices) -> None:
         """For users who were only swept, so that they do not crowd out the active ones."""
@@ -178,7 +184,11 @@ class UserTable:
     def drop(self, shard: int) -> None:
         """Forgets a shard's cached users without writing them."""
         self.stores.pop(shard, None)
-        self._drop(np.flatnonzero(self.shards == shard))
+        self._release(np.flatnonzero(self.shards == shard))
+
+    @property
+    def _key_starts(self) -> NDArray[np.uint64]:
+        return self._key_array.view(">u8")[::2]
 
     def _read(self, keys: list[bytes]) -> None:
         slots = self._allocate(keys)
@@ -203,16 +213,15 @@ class UserTable:
         self.user_ids[slots] = objects([row.user_id for row in found])
         self.languages[slots] = objects([row.language for row in found])
         self.windows.put(slots, Ragged.of([row.window for row in found], np.uint64))
-        self.pending.put(slots, Ragged.of([row.pending and bags.expand(row.pending) for row in found]))
+        self.pending.put(slots, bags.expand_many([row.pending for row in found]))
         self.detectors.put(slots, Ragged.of([row.detector for row in found], np.uint8))
         self.cited[slots] = objects([each for row in found for each in row.cited]).reshape(-1, 2, CITED_POSTS)
         self.details[slots] = objects([row.details for row in found])
 
     def _write(self, store: Store, slots: Indices) -> None:
-        pending = bags.collect(self.pending[slots])
         rest = (
             self.windows[slots],
-            [bag and bags.compress(bag) for bag in pending],
+            bags.compress_many(bags.collect(self.pending[slots])),
             self.detectors[slots],
             self.cited[slots].reshape(len(slots), -1).tolist(),
             self.details[slots],
@@ -223,9 +232,10 @@ class UserTable:
         changes = {
             USERS + self.keys[slots[at]]: encoded[at] for at in np.flatnonzero(hashes != self._row_hashes[slots])
         }
-        for slot in slots[self._bag_changed[slots]].tolist():
-            changes[BAGS + self.keys[slot]] = self._bags[slot] and bags.compress(self._bags[slot])
-            self._bags[slot] = None  # its memory then serves the commit
+        changed = slots[self._bag_changed[slots]]
+        compressed = bags.compress_many(self._bags[changed].tolist())
+        self._bags[changed], self._sizes[changed] = None, 0  # their memory then serves the commit
+        changes.update(zip([BAGS + key for key in self.keys[changed]], compressed, strict=True))
         store.put_many((key, value) for key, value in changes.items() if value)
         for key in [key for key, value in changes.items() if not value]:
             store.delete(key)
@@ -250,10 +260,9 @@ class UserTable:
             self._grow(max(short, len(self.keys) // 2))
         slots = np.array(self._free[-len(keys) :])
         del self._free[-len(keys) :]
-        self._slots.update(zip(keys, slots.tolist(), strict=True))
-        self.keys[slots], self.shards[slots] = objects(keys), shards_of(keys, self.shard_count)
-        self.fold_draws[slots] = fold_draws(keys)
-        self._key_starts[slots] = np.frombuffer(b"".join(keys), ">u8")[::2]
+        self.keys[slots], self._key_array[slots] = objects(keys), (as_array := key_array(keys))
+        self.shards[slots], self.fold_draws[slots] = shards_of(as_array, self.shard_count), fold_draws(as_array)
+        self._index.add(slots, self._key_array)
         return slots
 
     def _grow(self, more: int) -> None:
@@ -263,11 +272,6 @@ class UserTable:
         for lists in self._lists:
             lists.add_slots(more)
         self._release(added)
-
-    def _drop(self, slots: Indices) -> None:
-        for key in self.keys[slots]:
-            del self._slots[key]
-        self._release(slots)
 
     def _release(self, slots: Indices) -> None:
         self._fill(slots, _ARRAYS | _BOOKKEEPING)

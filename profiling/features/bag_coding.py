@@ -12,25 +12,31 @@ The bits, from the lowest of each byte:
     for each entry: its gap, and its weight's rank; the rank after the list's last is followed by the weight itself
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from agewatch.profiling.compiled import compiled, inner, subroutine, wide
+from agewatch.profiling.compiled import inner, subroutine, wide
 from agewatch.profiling.features.terms import RESERVED, TERMS, WEIGHT_BITS, WEIGHT_MASK
 from agewatch.profiling.intrinsics import eight, highest_bit, lowest_bit, put_eight
+from agewatch.profiling.ragged import Ragged
+from agewatch.profiling.text.table import Integers
 
 Bytes = NDArray[np.uint8]
 
 _MOST_LISTED = 30
 _SAMPLE_STEP = 8  # between the entries whose weights are counted for the list
 _HEADER_BITS = 40
-_PADDING = bytes(80)  # lets a loop read a whole list of weights, or eight bytes, past the end
+_PADDING = 80  # lets a loop read a whole list of weights, or eight bytes, past the end
 _LONGEST_RUN = 8  # zeros that are written together with the rest of an entry, which must fit 56 bits
 
 
-@compiled
-def _commonest_weights(entries: NDArray[np.uint32]) -> NDArray[np.int64]:
-    tally, distinct, found = np.zeros(WEIGHT_MASK + 1, np.int32), np.empty(len(entries) + 1, np.int64), 0
+@subroutine
+def _commonest_weights(entries: NDArray[np.uint32], tally: Integers, distinct: Integers) -> int:
+    """Writes them to `distinct`, and returns how many to list. `tally` is all zeros, before and after."""
+    found = 0
     for entry in entries:
         distinct[found] = entry & WEIGHT_MASK
         found += tally[entry & WEIGHT_MASK] == 0
@@ -41,7 +47,9 @@ def _commonest_weights(entries: NDArray[np.uint32]) -> NDArray[np.int64]:
             distinct[at] = distinct[at - 1]
             at -= 1
         distinct[at] = weight
-    return distinct[: min(found, _MOST_LISTED)]
+    for weight in distinct[:found]:
+        tally[weight] = 0
+    return min(found, _MOST_LISTED)
 
 
 @subroutine
@@ -59,13 +67,14 @@ def _write(out: Bytes, at: int, held: int, bits: int, size: int) -> tuple[int, i
     return at + size, held >> ((at & 7) + size & ~7)
 
 
-@compiled
-def _encode(entries: NDArray[np.uint32], out: Bytes) -> int:
+@subroutine
+def _encode(entries: NDArray[np.uint32], codes: Integers, distinct: Integers, out: Bytes) -> int:
+    """Returns the number of bytes, or -1. `codes` has an item for each weight, and is all zeros between bags."""
     counts = 0
     while counts < len(entries) and entries[counts] >> WEIGHT_BITS < RESERVED:
         counts += 1
     rice = highest_bit(TERMS // (len(entries) - counts + 1) | 1)
-    listed, codes = _commonest_weights(entries[counts::_SAMPLE_STEP]), np.zeros(WEIGHT_MASK + 1, np.uint16)
+    listed = distinct[: _commonest_weights(entries[counts::_SAMPLE_STEP], codes, distinct)]
     header = len(entries) | counts << 21 | rice << 30 | len(listed) << 35
     at, held = _write(out, wide(0), wide(0), header, wide(_HEADER_BITS))
     for rank in range(len(listed)):
@@ -87,6 +96,8 @@ def _encode(entries: NDArray[np.uint32], out: Bytes) -> int:
             bits, size = unlisted | weight << unlisted_size, unlisted_size + WEIGHT_BITS
         bits = ((bits << low | gap & ((1 << low) - 1)) << 1 | 1) << zeros
         at, held = _write(out, at, held, bits, size + low + 1 + zeros)
+    for weight in listed:
+        codes[weight] = 0
     return (at + 7) >> 3
 
 
@@ -96,7 +107,7 @@ def _read(code: Bytes, at: int) -> int:
     return eight(code, at >> 3) >> (at & 7)
 
 
-@inner
+@subroutine
 def _decode(code: Bytes, size: int, entries: NDArray[np.uint32]) -> bool:
     """Returns whether the entries took up exactly `size` bytes."""
     header = _read(code, wide(0))
@@ -123,21 +134,51 @@ def _decode(code: Bytes, size: int, entries: NDArray[np.uint32]) -> bool:
     return (at + 7) >> 3 == size
 
 
-def compress(bag: bytes) -> bytes:
+@inner
+def _encode_all(bags: Any, codes: Integers, distinct: Integers, out: Bytes, sizes: Integers) -> bool:
+    (entries, starts, ends), at = bags, 0
+    for bag in range(len(sizes)):
+        if ends[bag] > starts[bag]:
+            sizes[bag] = _encode(entries[starts[bag] : ends[bag]], codes, distinct, out[at:])
+        if sizes[bag] < 0:
+            return False
+        at += sizes[bag]
+    return True
+
+
+@inner
+def _decode_all(codes: Any, bags: Any) -> bool:
+    (code, starts, ends), (entries, firsts, lasts) = codes, bags
+    for bag in range(len(firsts)):
+        size = ends[bag] - starts[bag]
+        if size and not _decode(code[starts[bag] :], size, entries[firsts[bag] : lasts[bag]]):
+            return False
+    return True
+
+
+def compress_many(bags: Sequence[bytes]) -> Ragged:
     """Raises ValueError if the terms are not in order."""
-    if not bag:
-        return b""
-    out = np.empty(2 * len(bag) + 2 * len(_PADDING), np.uint8)
-    if (size := _encode(np.frombuffer(bytes(bag), np.uint32), out)) < 0:
+    rows, (codes, distinct) = Ragged.of(bags), np.zeros((2, WEIGHT_MASK + 2), np.int64)
+    out, sizes = np.empty(8 * rows.sizes.sum() + 2 * _PADDING * len(rows), np.uint8), np.zeros(len(rows), np.int64)
+    if not _encode_all(rows.arrays, codes, distinct, out, sizes):
         raise ValueError("the entries are not a bag")
-    return out[:size].tobytes()
+    return Ragged.of_sizes(out, sizes)
+
+
+def expand_many(codes: Sequence[bytes]) -> Ragged:
+    """The inverse of `compress_many`. Raises ValueError if a code is cut short or too long."""
+    rows = Ragged.of([*codes, bytes(_PADDING)], np.uint8)[:-1]
+    heads = rows.items[rows.starts[:, None] + np.arange(3)] @ (1 << np.array([0, 8, 16]))
+    sizes = np.minimum(heads % (1 << 21), 8 * rows.sizes)  # no entry takes under a bit
+    bags = Ragged.of_sizes(np.empty(sizes.sum(), np.uint32), sizes)
+    if not _decode_all(rows.arrays, bags.arrays):
+        raise ValueError("the compressed bag is damaged")
+    return bags
+
+
+def compress(bag: bytes) -> bytes:
+    return compress_many([bag])[0]
 
 
 def expand(code: bytes) -> bytes:
-    """The inverse of `compress`. Raises ValueError if the code is cut short or too long."""
-    if not code:
-        return b""
-    entries = np.empty(int.from_bytes(code[:3], "little") % (1 << 21), np.uint32)
-    if not _decode(np.frombuffer(bytes(code) + _PADDING, np.uint8), len(code), entries):
-        raise ValueError("the compressed bag is damaged")
-    return entries.tobytes()
+    return expand_many([code])[0]

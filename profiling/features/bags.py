@@ -15,14 +15,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from agewatch.profiling.compiled import compiled, subroutine, wide
 from agewatch.profiling.features import language_votes
-from agewatch.profiling.features.bag_coding import compress, expand
+from agewatch.profiling.features.bag_coding import compress, compress_many, expand, expand_many
 from agewatch.profiling.features.terms import RESERVED, WEIGHT_BITS, WEIGHT_MASK
 from agewatch.profiling.features.traits import TRAITS
 from agewatch.profiling.intrinsics import LANES, copy_up_to
 from agewatch.profiling.ragged import Ragged
 from agewatch.profiling.text.table import Integers
 
-__all__ = ["WEIGHT_BITS", "WEIGHT_MASK", "compress", "expand"]  # besides what is defined here
+__all__ = ["WEIGHT_BITS", "WEIGHT_MASK", "compress", "compress_many", "expand", "expand_many"]  # imported ones
 
 Entries = NDArray[np.uint32]
 

@@ -25,7 +25,7 @@ from agewatch.profiling.features.vocabulary import Vocabulary
 from agewatch.profiling.ragged import Ragged
 from agewatch.profiling.text import language
 from agewatch.profiling.text.extraction import Extraction, Extractor
-from agewatch.profiling.text.language import Tag
+from agewatch.profiling.text.language import LANGUAGE, Languages, Tag
 from agewatch.profiling.text.normaliser import Normaliser
 from agewatch.profiling.text.stated_age import StatedAge
 from agewatch.profiling.text.table import Integers
@@ -39,7 +39,7 @@ class Posts:
     ends: Integers  # where each post's entries stop
     fingerprints: NDArray[np.uint32]  # equal for repeats of a text, whatever their case, spacing, handles and links
     words: Integers
-    languages: list[str | None]  # None where nothing points to one
+    languages: Languages
     extractions: dict[int, Extraction]  # of the few posts that say something outright
 
 
@@ -119,24 +119,21 @@ class Reader:
             found = bagged(vocabulary.rows, places, tokens.ends, langs, codes)
             extractions = vocabulary.extractor.extract(texts, tokens, numbers, times, addressed)
             self._vocabulary = vocabulary
-        return Posts(*found, np.array(codes, object)[langs].tolist(), extractions)
-
-
-def given_languages(tags: Sequence[Tag]) -> list[str | None]:
-    """The code that each tag names, if any. A code is a tag too."""
-    try:
-        distinct = set(tags)
-    except TypeError:  # some are lists
-        distinct = set(tags := [tuple(tag) if isinstance(tag, list) else tag for tag in tags])
-    return list(map({tag: language.given(tag) for tag in distinct}.__getitem__, tags))
+        return Posts(*found, np.array([code or "" for code in codes], LANGUAGE).take(langs), extractions)
 
 
 def _numbered(tags: Sequence[Tag]) -> tuple[Integers, list[str | None]]:
     """Each tag's place in a list of codes that starts with `language.DETECTED` and ends with None, at place -1."""
-    given = given_languages(tags)
-    codes = [*language.DETECTED, *sorted({code for code in set(given) if code}.difference(language.DETECTED)), None]
-    places = {code: place for place, code in enumerate(codes)} | {None: -1}
-    return np.fromiter(map(places.__getitem__, given), np.int64, len(given)), codes
+    try:
+        distinct = set(tags)
+    except TypeError:  # some are lists
+        distinct = set(tags := [tuple(tag) if isinstance(tag, list) else tag for tag in tags])
+    given = {tag: language.given(tag) for tag in distinct}
+    others = sorted({code for code in given.values() if code}.difference(language.DETECTED))
+    codes = [*language.DETECTED, *others, None]
+    of_code = {code: place for place, code in enumerate(codes)} | {None: -1}
+    places = {tag: of_code[code] for tag, code in given.items()}
+    return np.fromiter(map(places.__getitem__, tags), np.int64, len(tags)), codes
 
 
 def _joined(parts: list[Posts]) -> Posts:
@@ -153,7 +150,7 @@ def _joined(parts: list[Posts]) -> Posts:
         np.concatenate(ends),
         np.concatenate([np.empty(0, np.uint32), *(part.fingerprints for part in parts)]),
         np.concatenate([np.empty(0, np.int64), *(part.words for part in parts)]),
-        list(chain.from_iterable(part.languages for part in parts)),
+        np.concatenate([np.empty(0, LANGUAGE), *(part.languages for part in parts)]),
         extractions,
     )
 

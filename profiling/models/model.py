@@ -22,7 +22,7 @@ from agewatch.profiling.models.groups import Groups
 from agewatch.profiling.models.part import Arrays, Part
 from agewatch.profiling.models.targets import BANDS
 from agewatch.profiling.ragged import Ragged
-from agewatch.profiling.text.language import given
+from agewatch.profiling.text.language import Languages, given
 
 if TYPE_CHECKING:
     from agewatch.profiling.features.reader import Authors, Reader
@@ -68,7 +68,7 @@ class Model:
         """What each user's writing says of their age. `keys` pick their folds. No row depends on the others."""
         return scoring.styles(self.parts, bags, keys)
 
-    def post_weights(self, posts: Ragged, keys: Keys, languages: Sequence[str | None]) -> Floats:
+    def post_weights(self, posts: Ragged, keys: Keys, languages: Languages) -> Floats:
         """How far each post pulls its author towards a child and towards an adult; NaN in a language without a part."""
         return scoring.post_weights(self.parts, posts, keys, languages)
 

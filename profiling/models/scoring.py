@@ -13,6 +13,7 @@ from agewatch.profiling.models.folds import Keys, fold
 from agewatch.profiling.models.heads import HEADS
 from agewatch.profiling.models.part import LEAST_WORDS, Part
 from agewatch.profiling.ragged import Ragged
+from agewatch.profiling.text.language import Languages
 
 Places = NDArray[np.int64]
 
@@ -49,11 +50,11 @@ def judged(
             yield lang, part, places, part.style.features(bags[places], np.asarray(keys)[places], counts.of(places))
 
 
-def post_weights(parts: Mapping[str, Part], posts: Ragged, keys: Keys, languages: Sequence[str | None]) -> Floats:
+def post_weights(parts: Mapping[str, Part], posts: Ragged, keys: Keys, languages: Languages) -> Floats:
     """What each post adds to its author's log odds of being a child, and an adult, up to a factor for that author."""
     found, folds = np.full((len(posts), 2), np.nan), fold(keys)
-    for lang, places in _grouped(languages).items():
-        if (part := parts.get(lang)) and part.skilled:
+    for lang, part in parts.items():
+        if part.skilled and len(places := np.flatnonzero(languages == lang)):
             products, _ = part.style.heads.products(posts[places], folds[places])
             slopes = part.slopes[:HEADS]
             others = slopes[:, _CHILD_CLASS + 1 :].mean(axis=1), slopes[:, :ADULT_CLASS].mean(axis=1)

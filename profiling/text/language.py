@@ -25,6 +25,8 @@ __all__ = ["FOLDERS", "LANGUAGES"]
 
 Tag = str | Sequence[str] | None
 Evidence = NDArray[np.uint8]
+LANGUAGE = np.dtype("<U3")  # a code as an item of an array, and empty where nothing points to one
+Languages = NDArray[np.str_]
 
 OTHER = "other"
 UNDETERMINED = "und"  # ISO 639's code: neither Spanish nor English, and nothing says which

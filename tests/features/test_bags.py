@@ -144,6 +144,17 @@ def test_compression_loses_nothing(entries):
     assert bags.expand(bags.compress(packed)) == packed
 
 
+def test_a_bags_code_does_not_depend_on_its_neighbours():
+    rng = np.random.default_rng(0)
+    many = [
+        bag({int(term): int(rng.integers(1, most)) for term in sorted(rng.choice(1 << 20, size, replace=False))})
+        for size, most in ((900, 4), (0, 2), (1, 4096), (300, 4096), (0, 2), (50, 40), (0, 2))
+    ]
+    codes = list(bags.compress_many(many))
+    assert codes == list(map(bags.compress, many))
+    assert list(bags.expand_many(codes)) == many
+
+
 def test_a_usual_bag_takes_at_most_twelve_and_a_half_bits_a_term():
     random = np.random.default_rng(0)
     chosen = random.choice(range(RESERVED, TERMS), 2500, replace=False).tolist()

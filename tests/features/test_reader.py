@@ -77,7 +77,7 @@ def test_spanish_words_are_those_of_the_tokenizer_and_normaliser(reader, text):
         words = (address or Normaliser().word(token, lang)).split()[: rows.MAX_WORDS]
         wanted.update(map(term, words or [token.text.lower()]))
     found = reader.read([text], [lang])
-    assert found.languages != [lang] or occurrences(bags_of(found)[0], WORDS) == wanted
+    assert found.languages[0] != lang or occurrences(bags_of(found)[0], WORDS) == wanted
 
 
 @given(st.lists(st.tuples(posts, tags), min_size=1, max_size=6))
@@ -96,10 +96,10 @@ def test_small_runs_and_a_full_cache_give_the_same_results(reader, monkeypatch):
     monkeypatch.setattr(vocabulary, "CAPACITY", 1 << 10)
     monkeypatch.setattr(runs, "RUN_CHARACTERS", 1000)
     found = Reader().read(texts, ["en"] * len(texts))
-    assert (bags_of(found), found.extractions, found.languages) == (
+    assert (bags_of(found), found.extractions, found.languages.tolist()) == (
         bags_of(wanted),
         wanted.extractions,
-        wanted.languages,
+        wanted.languages.tolist(),
     )
     assert (found.fingerprints.tolist(), found.words.tolist()) == (wanted.fingerprints.tolist(), wanted.words.tolist())
     assert list(found.extractions) == list(range(0, 1500, 100))
@@ -160,7 +160,7 @@ def test_markup_leaves_no_trace_in_a_bag(reader):
 )
 def test_a_post_is_bagged_under_its_tag_unless_its_words_clearly_say_otherwise(reader, text, tag, language):
     found = reader.read([text], [tag])
-    assert found.languages == bags.Counts(bags_of(found)).language == [language]
+    assert (found.languages[0] or None) == bags.language(bags_of(found)[0]) == language
 
 
 def test_a_language_without_a_folder_is_bagged_as_typed(reader):

@@ -131,7 +131,7 @@ def test_predicting_leaves_the_cycle_collector_as_it_was(cold, was_on):
 
 def test_a_childs_post_pulls_towards_a_child_and_an_adults_towards_an_adult(cold):
     posts = [crowd.bag(age, 5000, 1) for age in (12, 35, 12)]
-    child, adult, spanish = cold.post_weights(Ragged.of(posts), [0, 0, 0], ["en", "en", "es"])
+    child, adult, spanish = cold.post_weights(Ragged.of(posts), [0, 0, 0], np.array(["en", "en", "es"]))
     assert child[0] > 0 > child[1] and adult[0] < 0 < adult[1] and np.isnan(spanish).all()
 
 

@@ -73,7 +73,7 @@ class PartLearner:
         every = [*examples, *rehearsed]
         bags, keys = _bags(every), _keys(every)
         rows = self._vocabulary.rows(bags)
-        original = self._lookalikes.are_original(rows, keys) & self._mixtures.are_single(bags)
+        original = self._lookalikes.are_original(rows, keys) & self._mixtures.are_single(bags, _declared(every))
         beliefs, chosen, every = self._screen.apply(Ages.of(every), self._first.margins(rows, fold(keys)))
         self._calibrate(_those(every[: len(examples)], original))
         self._style.learn_many(rows, Counts(bags), fold(keys), beliefs.only(original), chosen.only(original))
@@ -83,7 +83,7 @@ class PartLearner:
         bags, keys, start = _bags(ages.examples), _keys(ages.examples), base.style.heads if base else None
         self._vocabulary = Vocabulary(bags, start, self._most_terms)
         rows, folds = self._vocabulary.rows(bags), fold(keys)
-        declared = np.array([each.subject.declared for each in ages.examples], float)
+        declared = _declared(ages.examples)
         self._lookalikes, self._mixtures = Lookalikes(self._vocabulary.idf), Mixtures(bags, declared)
         original = self._lookalikes.fit(rows, keys, declared) & self._mixtures.single
         ages = ages.only(original)
@@ -180,6 +180,10 @@ def _those(examples: Sequence[Example], kept: Flags) -> list[Example]:
 
 def _bags(examples: Sequence[Example]) -> list[bytes]:
     return [example.subject.bag for example in examples]
+
+
+def _declared(examples: Sequence[Example]) -> Floats:
+    return np.array([example.subject.declared for example in examples], float)
 
 
 def _keys(examples: Sequence[Example]) -> Ints:

@@ -26,6 +26,8 @@ _LOWEST = -1.15  # standard deviations from the usual score; about 7 real blogge
 _MOST_MIXED = 0.15  # of a ledger, whatever its scores look like
 _LEAST_AUTHORS, _MEAN_AUTHORS = 300, 2000
 _LEAST_CROWD, _TIMES_USUAL = 15, 1.7  # of those who fail and declare one age
+_BEYOND_CHANCE = 4  # standard deviations of their number
+_MOST_OF_ADULTS = 0.25  # the share of declared adults that may be left out for their age alone
 _MINORS_TO_ADULTS = 0.75  # the ratio of the shares who fail; about 0.5 among real bloggers
 
 
@@ -44,14 +46,20 @@ class Mixtures:
         self._weights = _WEIGHTS / _spread(found - sizes @ self._usual)
         scores = self._scores(found, sizes)
         lowest = min(float(np.median(scores) + _LOWEST * _spread(scores)), float(np.quantile(scores, _MOST_MIXED)))
-        is_needed = len(bags) >= _LEAST_AUTHORS and _are_crowded(scores < lowest, np.floor(declared))
-        self._lowest = lowest if is_needed else -np.inf
-        self.single: Flags = scores >= self._lowest
+        fails, years = (scores < lowest) & (len(bags) >= _LEAST_AUTHORS), np.floor(declared)
+        crowded = [year for year in np.unique(years[fails]) if _is_crowd(fails, years, year)]
+        self._lowest = lowest if crowded or _are_many_minors(fails, years) else -np.inf
+        # Some of a farm's accounts pass. Under an adult's age they would be counted as children who lie.
+        self._farm_ages = [year for year in crowded if year >= ADULT_AGE]
+        if np.isin(years, self._farm_ages).sum() > _MOST_OF_ADULTS * (years >= ADULT_AGE).sum():
+            self._farm_ages = []
+        self.single: Flags = (scores >= self._lowest) & ~np.isin(years, self._farm_ages)
 
-    def are_single(self, bags: Sequence[bytes]) -> Flags:
-        """The same, for further accounts. One whose size or decay is beyond any in the ledger passes."""
+    def are_single(self, bags: Sequence[bytes], declared: Floats) -> Flags:
+        """The same, for further accounts. The writing of one whose size or decay is beyond any in the ledger passes."""
         found, sizes = self._measured(bags)
-        single: Flags = (self._scores(found, sizes) >= self._lowest) | (sizes != sizes.clip(*self._range)).any(axis=1)
+        passes = (self._scores(found, sizes) >= self._lowest) | (sizes != sizes.clip(*self._range)).any(axis=1)
+        single: Flags = passes & ~np.isin(np.floor(declared), self._farm_ages)
         return single
 
     def _scores(self, found: Floats, sizes: Floats) -> Floats:
@@ -76,12 +84,17 @@ class Mixtures:
         return rates / (np.linalg.norm(rates, axis=1, keepdims=True) + 1e-9), counts
 
 
-def _are_crowded(fails: Flags, years: Floats) -> bool:
-    """Whether far more of those who fail declare one age than chance would have it, or too many declare a minor's."""
+def _is_crowd(fails: Flags, years: Floats, year: float) -> bool:
+    """Whether far more of those who declare this age fail than is usual. Real adults fail more often than minors."""
+    own, other_adults = fails[years == year], fails[(years >= ADULT_AGE) & (years != year)]
+    peers = other_adults if year >= ADULT_AGE and len(other_adults) >= _LEAST_AUTHORS else fails
+    usual = len(own) * peers.mean()
+    return bool(own.sum() >= max(_LEAST_CROWD, _TIMES_USUAL * usual, usual + _BEYOND_CHANCE * np.sqrt(usual)))
+
+
+def _are_many_minors(fails: Flags, years: Floats) -> bool:
     minors, adults = fails[years < ADULT_AGE], fails[years >= ADULT_AGE]
-    limits = [(fails[years == year], _TIMES_USUAL * fails.mean()) for year in np.unique(years[fails])]
-    limits.append((minors, _MINORS_TO_ADULTS * adults.sum() / max(len(adults), 1)))
-    return any(group.sum() >= max(_LEAST_CROWD, share * len(group)) for group, share in limits)
+    return bool(minors.sum() >= max(_LEAST_CROWD, _MINORS_TO_ADULTS * adults.sum() / max(len(adults), 1) * len(minors)))
 
 
 def _spread(values: Floats) -> Floats:

@@ -43,8 +43,23 @@ def learnt(authors, reposters, ages=(14,)):
 def test_accounts_that_repost_many_authors_are_found_in_a_ledger_and_after_it(accounts, ages):
     authors, reposters = accounts
     mixtures = learnt(authors[:400], reposters[:20], ages)
-    assert mixtures.single[:400].mean() > 0.85 and not mixtures.single[400:].any()
-    assert mixtures.are_single(authors[400:]).mean() > 0.8 and not mixtures.are_single(reposters[20:]).any()
+    assert mixtures.single[:400].mean() > 0.8 and not mixtures.single[400:].any()
+    assert mixtures.are_single(authors[400:], np.full(100, 20.0)).mean() > 0.8
+    assert not mixtures.are_single(reposters[20:], np.full(20, 20.0)).any()
+
+
+@pytest.mark.parametrize(("age", "is_left_out"), [(25, True), (14, False)])
+def test_a_farms_age_is_left_out_whole_if_it_is_an_adults(accounts, age, is_left_out):
+    authors, reposters = accounts
+    passing = learnt(authors[:400], reposters, [age]).are_single(authors[400:], np.full(100, float(age)))
+    assert not passing.any() if is_left_out else passing.mean() > 0.8
+
+
+def test_a_farm_cannot_silence_the_age_that_most_adults_declare(accounts):
+    authors, reposters = accounts
+    declared = np.array([*np.resize([14, 15, 16, 17, 18], len(authors)), *[18] * len(reposters)], float)
+    single = Mixtures(authors + reposters, declared).single
+    assert single[:500][declared[:500] == 18].mean() > 0.8 and not single[500:].any()
 
 
 def test_nobody_is_left_out_where_those_who_fail_declare_all_kinds_of_adult_age(accounts):
@@ -61,7 +76,7 @@ def test_an_author_whose_writing_has_faded_is_no_mixture(accounts):
 
 def test_an_account_that_has_written_more_than_anyone_in_the_ledger_passes(accounts):
     authors, reposters = accounts
-    found = learnt(authors, reposters).are_single([bags.merge(b"", reposters[:5]), reposters[0]])
+    found = learnt(authors, reposters).are_single([bags.merge(b"", reposters[:5]), reposters[0]], np.full(2, 20.0))
     assert found.tolist() == [True, False]
 
 

@@ -40,6 +40,8 @@ _MOST_CLAIMED = 3.5  # the log likelihood that one user's claims count for here,
 _GROWN_UP = 8.0  # how much commoner it is for a minor to declare an adult age, which is the innocent explanation
 _ENOUGH = 30  # examples that weigh as much as an assumption
 _FEW_USERS = 700  # among so few, the model's own errors pass for false ages, so half of the estimate is believed
+_YOUNG_A_USER = 1 / 25_000  # what each sampled user adds to the greatest share of under-14s among declared adults
+_YOUNG_CLASSES = age_class(14)
 _CAUTION = 0.2  # the share of the assumed false ages that style alone may count on
 
 
@@ -82,7 +84,9 @@ def learn_population(examples: Sequence[Example], features: Floats) -> Populatio
     )
     scale = shares / table[reference]
     slopes[-1] -= np.log(scale)
-    priors = np.vstack([table[:CLASSES] * scale, shares])
+    most = sampled.sum() * _YOUNG_A_USER + (has_label & sampled).sum() / max(sampled.sum(), 1)
+    joint = _with_few_young_adults(estimated := table[:CLASSES] * scale, most)
+    priors = np.vstack([joint, shares * joint.sum(axis=0) / estimated.sum(axis=0)])
     priors /= priors.sum(axis=1, keepdims=True)
     counts[UNDECLARED] = sampled.sum() / 10
     trust = (counts / (counts + _ENOUGH))[:, None]
@@ -105,6 +109,16 @@ def steadied(slopes: Floats, shares: Floats, before: Floats, after: Floats) -> F
     spreads = (deviations**4 * weights).sum(axis=1) ** 0.25 + 1e-9
     scale = spreads[0] / spreads[1]
     return np.vstack([both * scale @ _LOADINGS, slopes[-1] + (means[0] - scale * means[1]) @ _LOADINGS])
+
+
+def _with_few_young_adults(joint: Floats, most: float) -> Floats:
+    """The table, with the share of under-14s among declared adults kept to `most`.
+
+    That share is extrapolated from the most childlike writers, so in a small sample a dozen accounts can multiply it.
+    """
+    young, joint = joint[ADULT_CLASS, :_YOUNG_CLASSES], joint.copy()
+    joint[ADULT_CLASS, :_YOUNG_CLASSES] *= np.clip(most * joint[ADULT_CLASS].sum() / young.sum(), 1e-3, 1)
+    return joint
 
 
 def _usable(example: Example) -> bool:

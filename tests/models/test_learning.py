@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from agewatch.profiling import Model
+from agewatch.profiling.evidence.age_classes import ADULT_CLASS
 from agewatch.profiling.evidence.records import Claim, Example, Subject
 from agewatch.profiling.models import promotion, updates
 from agewatch.profiling.models.learning import PartLearner
@@ -32,6 +33,14 @@ def test_an_honest_network_raises_almost_nothing_however_often_it_is_looked_at()
         looks = [Example(crowd.subject(age, seed, age, count=count)) for seed, age in enumerate(ages.tolist())]
         alerted |= np.logical_or(*passing(model, looks))
     assert model.parts and alerted.sum() <= 2
+
+
+def test_a_few_accounts_in_a_small_network_cannot_make_many_adults_suspects_unless_labels_bear_them_out():
+    examples, ages = crowd.network(600, honest=True)
+    examples += [Example(crowd.subject(12, seed, 19 + seed % 30)) for seed in range(600, 660)]
+    checked = list(map(labelled, examples, [*ages.tolist(), *[12] * 60]))
+    unaided, aided = (fit(each).parts["en"].priors[ADULT_CLASS, :2].sum() for each in (examples, checked))
+    assert unaided < 0.02 and aided > 0.05
 
 
 def test_a_user_is_scored_by_heads_that_never_saw_their_age():

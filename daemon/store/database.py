@@ -23,6 +23,7 @@ BLOCK_BYTES = 8 << 10
 FILE_BYTES = 128 << 20
 BLOB_BYTES = 32 << 10  # larger values, such as journal records, go to files that compaction does not copy
 UNLOGGED_BYTES = 4 << 20  # a larger write goes straight to a table file, and not to the log first
+READ_TOGETHER = 256  # keys; RocksDB holds a block in memory for each until it has found them all
 SORTED_RUNS = 8
 NEVER = 1 << 20
 READ_TRIES = 20  # a live database replaces its files while a reader opens them
@@ -77,8 +78,12 @@ class Database:
             raise self._failure(error) from None
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
+        """It is quickest with the keys in order."""
+        values: list[bytes | None] = []
         with self._explained():
-            return self._rocks.get([*keys]) or []
+            for start in range(0, len(keys), READ_TOGETHER):
+                values += self._rocks.get([*keys[start : start + READ_TOGETHER]]) or []
+        return values
 
     def rows(self, start: bytes, end: bytes) -> Iterator[Row]:
         """The rows from `start` to before `end`. Files that it reads cannot be deleted until it is dropped."""

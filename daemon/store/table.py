@@ -49,7 +49,7 @@ class Store:
         changes, database, start = self._changes, self._backing.database, self._space + prefix
         found: dict[bytes, bytes] = {}
         unchanged = []
-        for key in keys:
+        for key in sorted(keys):
             if (whole := prefix + key) not in changes:
                 unchanged.append(key)
             elif (value := changes[whole]) is not None:

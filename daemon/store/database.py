@@ -26,7 +26,7 @@ UNLOGGED_BYTES = 4 << 20  # a larger write goes straight to a table file, and no
 READ_TOGETHER = 256  # keys; RocksDB holds a block in memory for each until it has found them all
 SORTED_RUNS = 8
 NEVER = 1 << 20
-READ_TRIES = 20  # a live database replaces its files while a reader opens them
+READ_TRIES = 100  # a live database replaces its files while a reader opens them
 
 # Keys that start with these bytes are the database's own.
 OWN, NUMBERS = b"\x00", b"\xff"

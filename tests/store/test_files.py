@@ -42,6 +42,17 @@ def until(condition):
         time.sleep(0.01)
 
 
+def copied_at_rest(live, copy):
+    """Whether the copy is what a crash would leave, which it is not if RocksDB's threads changed a file meanwhile."""
+    shutil.rmtree(copy, ignore_errors=True)
+    try:
+        before = {file: file.stat().st_size for file in files(live)}
+        shutil.copytree(live, copy)
+        return before == {file: file.stat().st_size for file in files(live)}
+    except OSError:
+        return False
+
+
 def fill(store):
     """Rows in table files, in blob files and in the log, of which some were overwritten and are then erased."""
     rng = random.Random(0)
@@ -96,7 +107,7 @@ def test_a_scrub_is_done_at_a_clean_stop_after_a_crash_and_by_whoever_restores(t
         fill(store)
         follower.open(0).restore([(b"u0", b"leaving")], 1)
         follower.open(0).restore(store.changes().items(), 2)
-        shutil.copytree(tmp_path / "follower", tmp_path / "crashed")
+        until(lambda: copied_at_rest(tmp_path / "follower", tmp_path / "crashed"))
         store.restore((), 2)
     assert not is_on_disk(tmp_path / "stopped", b"leaving")
     assert not is_on_disk(tmp_path / "follower", b"leaving")
@@ -143,7 +154,7 @@ def test_damage_to_any_file_is_noticed_or_leaves_a_whole_earlier_commit(tmp_path
             store.restore(rows.items(), position)
             commits.append(commits[-1] | rows)
         until(lambda: len(list((tmp_path / "stopped").rglob("*.log"))) == 1)
-        shutil.copytree(tmp_path / "stopped", tmp_path / "crashed")
+        until(lambda: copied_at_rest(tmp_path / "stopped", tmp_path / "crashed"))
 
     noticed, copy = set(), tmp_path / "copy"
     for file in files(tmp_path / ending / "shard-0.db"):

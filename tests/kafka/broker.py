@@ -69,6 +69,21 @@ class Cluster:
             _make_certificates(folder)
         self._format()
 
+    @contextmanager
+    def started(self) -> Iterator[None]:
+        """Run every node. An error raised meanwhile also tells how each node fared."""
+        try:
+            self.start()
+            yield
+        except Exception as error:
+            for node, process in self._running.items():
+                state = "is running" if process.poll() is None else f"ended with code {process.returncode}"
+                error.add_note(f"Kafka node {node} {state}. Its log ends:\n{self._log(node)[-6000:]}")
+            raise
+        finally:
+            for node in list(self._running):
+                self.kill(node)
+
     @property
     def bootstrap(self) -> str:
         return self.address("PLAIN")
@@ -85,8 +100,7 @@ class Cluster:
         for node in self.nodes if wait else ():
             while not self._is_ready(node):
                 if self._running[node].poll() is not None or time.monotonic() > deadline:
-                    log_text = (self.folder / f"{node}.log").read_text(errors="replace")
-                    raise RuntimeError(f"the Kafka broker did not start:\n{log_text[-3000:]}")
+                    raise RuntimeError(f"the Kafka broker did not start:\n{self._log(node)[-3000:]}")
                 time.sleep(0.2)
 
     def kill(self, node: int) -> None:
@@ -102,9 +116,8 @@ class Cluster:
         finally:
             self._running[node].send_signal(signal.SIGCONT)
 
-    def stop(self) -> None:
-        for node in list(self._running):
-            self.kill(node)
+    def _log(self, node: int) -> str:
+        return (self.folder / f"{node}.log").read_text(errors="replace")
 
     def _is_ready(self, node: int) -> bool:
         """Whether the node lists every broker (Metadata, version 1). It answers well before it knows the others."""
@@ -175,11 +188,8 @@ def running(nodes: int = 1, *, port: int | None = None, secure: bool = False) ->
     """A started cluster in a temporary folder. Raises `install.NoBroker` where none can be had."""
     with tempfile.TemporaryDirectory(prefix="agewatch-kafka-") as folder:
         cluster = Cluster(Path(folder), nodes, port=port, secure=secure)
-        try:
-            cluster.start()
+        with cluster.started():
             yield cluster
-        finally:
-            cluster.stop()
 
 
 @contextmanager
@@ -193,12 +203,18 @@ def available() -> Iterator[str]:
 
 
 def free_ports() -> Iterator[int]:
-    for port in random.SystemRandom().sample(PORTS, 500):
-        with socket.socket() as probe:
+    """TCP ports that nothing listens on, and that no other caller gets while this process lives.
+
+    A server may open its port much later, or restart. So the UDP port of the same number is held as a lock.
+    """
+    for port in random.SystemRandom().sample(PORTS, len(PORTS)):
+        with socket.socket() as probe, socket.socket(type=socket.SOCK_DGRAM) as lock:
             try:
+                lock.bind(("127.0.0.1", port))
                 probe.bind(("127.0.0.1", port))
             except OSError:
                 continue
+            lock.detach()
         yield port
 
 

@@ -50,16 +50,13 @@ def login(tmp_path_factory):
         command = [ROOT / "deploy/kafka/acls.sh", role, f"User:{role}", "--bootstrap-server", cluster.bootstrap]
         run(*command, env=os.environ | {"PATH": f"{folder}:{os.environ['PATH']}", "PREFIX": "agewatch"})
 
-    try:
-        cluster.start()
+    with cluster.started():
         with ThreadPoolExecutor() as pool:
             list(pool.map(grant, ROLES))
         secure = {"bootstrap": cluster.address("SASL"), "ssl_cafile": folder / "ca.pem"}
         logins = {role: environment(**secure, sasl_username=role, sasl_password=role) for role in ROLES}
         run(*AGEWATCH, "topics", "create", "--partitions", "2", env=logins["worker"])
         yield logins
-    finally:
-        cluster.stop()
 
 
 def test_doctor_passes_with_a_workers_rights_and_names_the_acls_without_them(login, tmp_path):
